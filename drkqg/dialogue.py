@@ -1,0 +1,63 @@
+"""The records that every part of the product reads: passages, turns and dialogues."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+MAX_MESSAGE_CHARACTERS = 2000
+
+Status = Literal["answered", "not_found", "chat", "source_error"]
+
+
+class Passage(BaseModel):
+    """A few sentences from one article or document."""
+
+    model_config = ConfigDict(frozen=True)
+
+    title: str = ""
+    text: str
+    url: str = ""
+    location: str = ""  # A heading or a page, such as "Early life" or "page 12".
+    licence: str = ""
+    source: str = ""  # The name of the source that it came from.
+
+
+class Citation(BaseModel):
+    """`response[start:end]` rests on `knowledge[passage]`."""
+
+    start: int
+    end: int
+    passage: int
+    copied: list[tuple[int, int]] = []  # The spans of the passage's text that the sentence copied.
+
+
+class Turn(BaseModel):
+    """A message and all that happened in answer to it. In a dialogue file, None means unlabelled."""
+
+    user: str
+    query: str | None = None  # "" when no search is needed.
+    knowledge: list[Passage] = []
+    response: str | None = None
+    status: Status | None = None
+    citations: list[Citation] = []
+    attention: list[float] = []  # The query module's share for each of the latest turns; this message is last.
+    failures: dict[str, str] = {}  # The cause, by the name of each source that failed.
+    notice: str = ""  # Why a stand-in source answered, if one did.
+    seconds: dict[str, float] = {}
+
+    # Labels, which only dialogue files have.
+    answers: list[str] = []
+    answerable: bool | None = None
+
+    def record(self, dialogue_id: str, index: int) -> dict[str, Any]:
+        """The turn as `drkqg predict` and the API give it."""
+        fields = self.model_dump(mode="json", exclude={"user", "answers", "answerable"}, exclude_none=True)
+        return {"id": dialogue_id, "turn": index, **fields}
+
+
+class Dialogue(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: str = ""
+    turns: list[Turn]
+    passages: list[Passage] = []  # All that its writer saw: distractors for training.
