@@ -1,0 +1,60 @@
+"""Sentences and words, for every part of the product that needs them."""
+
+import re
+import unicodedata
+
+_STOP_WORDS = """
+a about above after again all also am an and any are as at be because been before being below between both but by
+can could d did do does doing done down during each few for from further had has have having he her here hers herself
+him himself his how i if in into is it its itself just ll m many me more most much my myself no nor not of off on once
+only or other our ours out over own re s same she should so some such t than that the their theirs them themselves then
+there these they this those through to too under until up ve very was we were what whats when where which while who
+whom whose why will with would you your yours
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Kana and Han, where each character counts as a word.
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
+
+_ABBREVIATIONS = """
+Adm Apr Aug Ave Brig Bros Capt Co Col Corp Dec Dr Feb Fig Fr Ft Gen Gov Hon Inc Jan Jr Lt Ltd Maj Mr Mrs Ms Mt No Nos
+Nov Oct Op Pres Prof Rep Rev Sen Sep Sept Sgt Sr St Ste Vol al approx ca cf fl lit no pp vol vs
+"""
+_ABBREVIATED = frozenset(_ABBREVIATIONS.split())
+# After "World War I." or "the U.S." these words begin a sentence, where a name would carry it on.
+_OPENER = re.compile(r"(?:The|It|Its|He|She|His|Her|They|Their|This|These|There|In|However|After|When|But) ")
+_BREAK = re.compile(r"""[.!?][.!?]*["'”’»)\]]*\s+|[。！？]+[”’」』）]*\s*|\n\s*""")
+_LAST_WORD = re.compile(r"[\w'’°]*$")
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """The start and end of each sentence, without the space around it. A line break always ends one."""
+    spans = []
+    start = len(text) - len(text.lstrip())
+    for stop in [*(match.end() for match in _BREAK.finditer(text) if _ends_sentence(text, match)), len(text)]:
+        if sentence := text[start:stop].rstrip():
+            spans.append((start, start + len(sentence)))
+        start = stop
+    return spans
+
+
+def _ends_sentence(text: str, match: re.Match[str]) -> bool:
+    mark, (start, end) = match.group(), match.span()
+    if "\n" in mark or mark[0] in "。！？":
+        return True
+    if text[end : end + 1].islower():
+        return False
+    if mark[0] != "." or not mark[1].isspace():
+        return True
+    word = _LAST_WORD.findall(text, max(start - 7, 0), start)[0]
+    shortened = word in _ABBREVIATED or (len(word) == 1 and word.isalpha()) or text.endswith("Ph.D", 0, start)
+    return not shortened or _OPENER.match(text, end) is not None
+
+
+def words(text: str) -> list[str]:
+    """The words and numbers of a text, in lower case. Accents are kept."""
+    return _WORD.findall(unicodedata.normalize("NFKC", text).lower())
+
+
+def content_words(text: str) -> list[str]:
+    return [word for word in words(text) if word not in STOP_WORDS]
