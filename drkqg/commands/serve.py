@@ -12,6 +12,13 @@ from drkqg.settings import ALL_FLAGS, Settings, takes
 
 log = logging.getLogger(__name__)
 
+NO_ANALYTICS = {
+    "GRADIO_ANALYTICS_ENABLED": "False",
+    # Even then, Gradio would tabulate its last 10,000 events after each one, for a page that is switched off.
+    "GRADIO_ANALYTICS_MAX_EVENTS": "100",
+    "GRADIO_ANALYTICS_CACHE_FREQUENCY": "1000000",
+}
+
 
 @takes(*ALL_FLAGS)
 def serve(settings: Settings) -> None:
@@ -20,7 +27,7 @@ def serve(settings: Settings) -> None:
     logins = parse_logins(settings.auth or [])
     check_address(settings.host or "127.0.0.1", settings.port or 0)
     keep_temporary_files_in(settings.data_dir / "tmp")
-    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    os.environ.update(NO_ANALYTICS)
     pipeline = open_pipeline(settings)
 
     from drkqg.ui.server import build, launch

@@ -1,0 +1,235 @@
+"""The chat page: its layout, how a visitor's state is drawn, and what each control does."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from drkqg.dialogue import MAX_MESSAGE_CHARACTERS, check_message
+from drkqg.errors import DrkqgError
+from drkqg.pipeline import Pipeline
+from drkqg.retrieval.upload import UPLOAD_LIMITS, open_upload
+from drkqg.settings import Settings
+from drkqg.ui import render
+from drkqg.ui.errors import explain, plain_errors
+from drkqg.ui.visitors import IDLE_SECONDS, Upload, Visitor, Visitors
+
+EXAMPLES = (
+    "Tell me about the Moon",
+    "Where was Marie Curie born?",
+    "Who directed the 2021 film Dune?",
+    "How tall is Mount Everest?",
+)
+ANSWERS_AT_ONCE = 16  # Well under Gradio's 40 threads, so that Stop never waits behind answers.
+
+# The tab's secret, made on its first visit. Unlike a cookie, it is never sent on another site's behalf.
+_TAB_SECRET = """() => sessionStorage.drkqgSecret ??=
+    Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("")"""
+_SCRIPT = Path(__file__).with_name("chat.js").read_text(encoding="utf-8")
+
+Drawing = dict[Any, Any]  # New values, by component.
+
+
+def _part(name: str, *arguments: Any) -> str:
+    return render.macro("chat.html", name, *arguments)
+
+
+def _html(value: str, elem_id: str, *classes: str) -> gr.HTML:
+    return gr.HTML(value, elem_id=elem_id, elem_classes=list(classes), js_on_load=_SCRIPT, apply_default_css=False)
+
+
+class ChatPage:
+    """Fills `blocks`. Other features add to `turn_slot` and `conversation_slot`, and redraw with `draw`."""
+
+    def __init__(self, blocks: gr.Blocks, pipeline: Pipeline, settings: Settings, visitors: Visitors) -> None:
+        self.blocks, self.pipeline, self.settings, self.visitors = blocks, pipeline, settings, visitors
+        with blocks:
+            self._lay_out()
+            self._listen()
+
+    def _lay_out(self) -> None:
+        names = self.pipeline.retriever.names
+        _html(_part("header"), "header")
+        self.banner = _html("", "banner")
+        with gr.Row(elem_id="columns"):
+            with gr.Column(scale=6, min_width=320, elem_id="talk"):
+                with gr.Column(elem_id="chat", elem_classes="card"):
+                    self.transcript = _html("", "transcript")
+                    self.message = gr.Textbox(
+                        label="Message",
+                        placeholder="Ask a question",
+                        show_label=False,
+                        container=False,
+                        submit_btn="Send",
+                        max_lines=5,
+                        elem_id="message",
+                    )
+                _html(_part("footnote", MAX_MESSAGE_CHARACTERS, IDLE_SECONDS // 3600), "footnote")
+                self.conversation_slot = gr.Column()
+            with gr.Column(scale=5, min_width=300):
+                self.query = _html("", "query", "card")
+                self.knowledge = _html("", "knowledge", "card")
+                self.turn_slot = gr.Column(elem_id="turn-slot")
+                with gr.Column(elem_id="sources", elem_classes="card"):
+                    _html("<h2>Sources</h2>", "sources-heading")
+                    self.sources = gr.CheckboxGroup(
+                        names, value=names, label="Sources", show_label=False, container=False
+                    )
+                    self.upload = gr.UploadButton("Add a document, or drop one here", size="md", elem_id="upload")
+                    self.document = _html("", "document")
+        self.selected_id = gr.Textbox(visible=False)
+        self.outputs = [self.banner, self.transcript, self.query, self.knowledge, self.document, self.selected_id]
+
+    def _listen(self) -> None:
+        outputs = [*self.outputs, self.message, self.sources]
+
+        def on(trigger: Any, handler: Callable[..., Any], inputs: Sequence[Any] = (), **options: Any) -> Any:
+            private = {"api_visibility": "private", "show_progress": "hidden", "trigger_mode": "multiple"}
+            return trigger(plain_errors(handler), list(inputs), outputs, **private, **options)
+
+        answers: dict[str, Any] = {"concurrency_id": "answers", "concurrency_limit": ANSWERS_AT_ONCE}
+        self.arrived = on(self.blocks.load, self._arrive, [gr.Textbox(visible=False)], js=_TAB_SECRET)
+        self.blocks.unload(self._leave)
+        on(self.message.submit, self._send, [self.message], **answers)
+        on(self.transcript.example_select, self._send_example, **answers)
+        on(self.transcript.retry, self._retry, **answers)
+        on(self.query.edit, self._answer_again, **answers)
+        on(self.transcript.select, self._select)
+        on(self.transcript.stop, self._stop)
+        on(self.transcript.undo, self._undo, [self.message])
+        on(self.transcript.clear, self._clear)
+        on(self.sources.input, self._choose_sources, [self.sources])
+        on(self.upload.upload, self._add_document, [self.upload], concurrency_limit=2)
+        on(self.document.delete, self._remove_document)
+        gr.api(plain_errors(self.chat), api_name="chat", **answers)
+
+    def draw(self, visitor: Visitor) -> Drawing:
+        entries, draft, selected = visitor.view()
+        if selected:
+            turn, position = selected.turn, entries.index(selected)
+        else:
+            turn, position = (draft.turn, draft.position) if draft else (None, 0)
+        history = [entry.turn for entry in entries[:position]]
+        turn_id = selected.id if selected else ""
+        several_sources = len(self.pipeline.retriever.names) > 1 or visitor.upload is not None
+        return {
+            self.banner: _part("banner", self.pipeline.retriever.notice),
+            self.transcript: _part("transcript", entries, draft, selected, EXAMPLES),
+            self.query: _part("query", turn, history, turn_id, draft is not None and not draft.ended),
+            self.knowledge: _part("knowledge", turn, several_sources),
+            self.document: _part("document", visitor.upload, UPLOAD_LIMITS),
+            self.selected_id: turn_id,
+        }
+
+    def chat(self, message: str, request: gr.Request) -> dict[str, Any]:
+        """Answer a message. Returns the turn's record and its turn_id. Each client has a history of its own."""
+        visitor = self.visitors.of(request)
+        turn = self.pipeline.reply(message, visitor.turns)
+        entry, number = visitor.add(turn)
+        return {**turn.record(visitor.conversation_id, number), "turn_id": entry.id}
+
+    def _answer(
+        self, visitor: Visitor, message: str, position: int, at_first: Drawing | None = None, **options: Any
+    ) -> Iterator[Drawing]:
+        """Draw each stage of the answer that will take this position in the conversation."""
+        check_message(message)
+        draft = visitor.begin(message, position)
+        extra = [visitor.upload] if visitor.upload else []
+        try:
+            yield self.draw(visitor) | (at_first or {})
+            stages = self.pipeline.stream(message, visitor.turns[:position], only=visitor.only, extra=extra, **options)
+            with closing(stages):  # type: ignore[type-var]
+                for turn in stages:
+                    if draft.ended:
+                        break
+                    draft.turn = turn
+                    if turn.status:
+                        visitor.finish(draft)
+                    else:
+                        yield self.draw(visitor)
+        except Exception as error:
+            draft.ended = explain(error)
+        finally:
+            draft.ended = draft.ended or "Stopped."  # Reached without a cause when the page closes mid-answer.
+        yield self.draw(visitor)
+
+    def _send(self, message: str, request: gr.Request) -> Iterator[Drawing]:
+        visitor = self.visitors.of(request)
+        yield from self._answer(visitor, message, len(visitor.entries), {self.message: ""})
+
+    def _send_example(self, event: gr.EventData, request: gr.Request) -> Iterator[Drawing]:
+        visitor = self.visitors.of(request)
+        yield from self._answer(visitor, event.message, len(visitor.entries))
+
+    def _retry(self, request: gr.Request) -> Iterator[Drawing]:
+        visitor = self.visitors.of(request)
+        yield from self._answer(visitor, *_message_at(visitor, ""))
+
+    def _answer_again(self, event: gr.EventData, request: gr.Request) -> Iterator[Drawing]:
+        """With the visitor's query, with "" to skip the search, or with none to force one."""
+        visitor = self.visitors.of(request)
+        query = getattr(event, "query", None)
+        if query is not None and len(query := query.strip()) > MAX_MESSAGE_CHARACTERS:
+            raise DrkqgError(f"A query can have at most {MAX_MESSAGE_CHARACTERS:,} characters.")
+        yield from self._answer(visitor, *_message_at(visitor, event.turn), query=query, force_search=query is None)
+
+    def _arrive(self, secret: str, request: gr.Request) -> Drawing:
+        visitor = self.visitors.arrive(request, secret or "")
+        visitor.stop()  # An answer that the last page load began has nowhere to go.
+        chosen = self.pipeline.retriever.names if visitor.only is None else visitor.only
+        return self.draw(visitor) | {self.sources: chosen}
+
+    def _leave(self, request: gr.Request) -> None:
+        self.visitors.leave(request)
+
+    def _select(self, event: gr.EventData, request: gr.Request) -> Drawing:
+        visitor = self.visitors.of(request)
+        visitor.select(event.turn)
+        return self.draw(visitor)
+
+    def _stop(self, request: gr.Request) -> Drawing:
+        visitor = self.visitors.of(request)
+        visitor.stop()
+        return self.draw(visitor)
+
+    def _undo(self, typed: str, request: gr.Request) -> Drawing:
+        visitor = self.visitors.of(request)
+        taken_back = visitor.undo()
+        return self.draw(visitor) | ({} if typed else {self.message: taken_back})
+
+    def _clear(self, request: gr.Request) -> Drawing:
+        visitor = self.visitors.of(request)
+        visitor.stop()
+        visitor.replace([])
+        return self.draw(visitor)
+
+    def _choose_sources(self, names: list[str], request: gr.Request) -> Drawing:
+        visitor = self.visitors.of(request)
+        visitor.only = names
+        return self.draw(visitor)
+
+    def _add_document(self, file: str, request: gr.Request) -> Drawing:
+        visitor, path = self.visitors.of(request), Path(file)
+        try:
+            self.visitors.keep_upload(visitor, Upload(path.name, open_upload(path)))
+        finally:
+            path.unlink(missing_ok=True)  # Gradio serves it to anyone with its URL for as long as it exists.
+        return self.draw(visitor)
+
+    def _remove_document(self, request: gr.Request) -> Drawing:
+        visitor = self.visitors.of(request)
+        visitor.upload = None
+        return self.draw(visitor)
+
+
+def _message_at(visitor: Visitor, turn_id: str) -> tuple[str, int]:
+    """A turn's message and position. "" stands for the draft, or else the last turn."""
+    entries, draft, _ = visitor.view()
+    if draft and not turn_id:
+        return draft.turn.user, draft.position
+    if not entries:
+        raise DrkqgError("This conversation has ended: send a message to start another.")
+    position = visitor.index_of(turn_id) if turn_id else len(entries) - 1
+    return entries[position].turn.user, position
