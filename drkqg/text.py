@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _STOP_WORDS = """
 a about above after again all also am an and any are as at be because been before being below between both but by
@@ -58,3 +59,13 @@ def words(text: str) -> list[str]:
 
 def content_words(text: str) -> list[str]:
     return [word for word in words(text) if word not in STOP_WORDS]
+
+
+def contains(text: str, phrases: Iterable[str]) -> bool:
+    """Whether the text has the words of any phrase, in order, whatever their case, punctuation and articles."""
+
+    def plain(string: str) -> str:
+        return f" {' '.join(word for word in words(string) if word not in ('a', 'an', 'the'))} "
+
+    whole = plain(text)
+    return any(plain(phrase) in whole for phrase in phrases)
