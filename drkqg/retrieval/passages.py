@@ -12,15 +12,19 @@ PASSAGE_CHARACTERS = 420
 LONGEST_SENTENCE = 2 * PASSAGE_CHARACTERS  # Anything longer is a list or a table, and is cut between words.
 
 _HEADING = re.compile(r"==+([^=].*?)==+")
+_BACK_MATTER = {"References", "External links", "Further reading", "See also"}
 
 
-class Opening(Passage):
-    """An article's first passage: the answer when a query asks only what its subject is."""
+class Excerpt(Passage):
+    """A passage that knows its place in its article. The first, at 0, says what the subject is."""
+
+    position: int
 
 
-def split_article(title: str, text: str, *, url: str = "", location: str = "", licence: str = "") -> list[Passage]:
+def split_article(title: str, text: str, *, url: str = "", licence: str = "") -> list[Excerpt]:
     """Runs of whole sentences. Each line is a paragraph, or a `== heading ==` that becomes the passages' location."""
-    passages: list[Passage] = []
+    passages: list[Excerpt] = []
+    location = ""
     title = unicodedata.normalize("NFC", title).strip()
     for line in unicodedata.normalize("NFC", text).splitlines():
         paragraph = " ".join(line.split())
@@ -28,9 +32,17 @@ def split_article(title: str, text: str, *, url: str = "", location: str = "", l
             location = heading[1].strip()
         elif paragraph:
             for piece in _pack(paragraph):
-                kind = Passage if passages else Opening
-                passages.append(kind(title=title, text=piece, url=url, location=location, licence=licence))
+                passages.append(
+                    Excerpt(
+                        title=title, text=piece, url=url, location=location, licence=licence, position=len(passages)
+                    )
+                )
     return passages
+
+
+def split_wiki_article(title: str, text: str, url: str, licence: str) -> list[Excerpt]:
+    """As `split_article`, without the lists of links and books that end a wiki's articles."""
+    return [p for p in split_article(title, text, url=url, licence=licence) if p.location not in _BACK_MATTER]
 
 
 def _pack(paragraph: str) -> Iterator[str]:

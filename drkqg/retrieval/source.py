@@ -1,11 +1,12 @@
 """What a source of knowledge has to do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain, zip_longest
 from typing import Protocol, runtime_checkable
 
 from drkqg.dialogue import Passage
 
-CANDIDATES = 20  # How many passages the reranker reads for a query. Its time grows in step.
+CANDIDATES = 32  # How many passages the reranker reads for a query. Its time grows in step.
 
 
 class Source(Protocol):
@@ -23,3 +24,8 @@ class ArticleSource(Source, Protocol):
 
     def follow_up(self, query: str, titles: Sequence[str]) -> list[Passage]:
         """As `search`, with the best passages of these articles among the results."""
+
+
+def interleave(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
+    """The first of each ranking, then the second of each, and so on, without repeats."""
+    return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*rankings)))))

@@ -1,0 +1,146 @@
+"""Reads text, Markdown, HTML, PDF, Word and JSON Lines files as passages."""
+
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import mammoth
+import pypdf
+from bs4 import UnicodeDammit
+from markdown_it import MarkdownIt
+from pydantic import BaseModel, ConfigDict
+
+from drkqg.errors import DrkqgError
+from drkqg.jsonl import DECOMPRESSORS, read_jsonl, read_lines
+from drkqg.retrieval.html_text import html_text
+from drkqg.retrieval.passages import Excerpt, split_article
+
+SHORT_LINE = 50  # A shorter line was ended on purpose, not by the margin.
+
+_FRONT_MATTER = re.compile(r"\A\s*---\s*\n\w+:.*?\n---\s*\n", re.DOTALL)
+_ENDS_CLAUSE = re.compile(r"""[.!?:;。！？]["'”’)]*$""")
+
+
+class Article(BaseModel):
+    """A line of a JSON Lines corpus."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    title: str
+    text: str
+    url: str | None = None
+    licence: str | None = None
+
+
+def is_document(path: Path) -> bool:
+    return _is_corpus(path) or path.suffix.lower() in _READERS
+
+
+def read_document(path: Path, name: str) -> Iterator[Excerpt]:
+    """Stream a file's passages. They, and any DrkqgError, call the file `name`."""
+    if not is_document(path):
+        raise DrkqgError(f"{name} is not a kind of file that can be read: use {', '.join(SUFFIXES)}.")
+    empty = True
+    try:
+        for passage in _corpus(path) if _is_corpus(path) else split_article(name, _READERS[path.suffix.lower()](path)):
+            empty = False
+            yield passage
+    except DrkqgError as error:
+        raise DrkqgError(str(error).replace(str(path), name)) from error
+    except OSError as error:
+        raise DrkqgError(f"Cannot read {name}: {error.strerror or error}.") from error
+    except Exception as error:  # Parsers raise all manner of errors for a damaged file.
+        raise DrkqgError(f"{name} is damaged, or is not really a {path.suffix} file.") from error
+    if empty:
+        raise DrkqgError(f"{name} holds no text.")
+
+
+def _is_corpus(path: Path) -> bool:
+    return path.name.lower().endswith(tuple(f".jsonl{packed}" for packed in ("", *DECOMPRESSORS)))
+
+
+def _corpus(path: Path) -> Iterator[Excerpt]:
+    for _, article in read_jsonl(path, Article):
+        yield from split_article(article.title, article.text, url=article.url or "", licence=article.licence or "")
+
+
+def _text(path: Path) -> str:
+    return _join_lists(_unwrap(read_lines(path)))
+
+
+def _markdown(path: Path) -> str:
+    source = _FRONT_MATTER.sub("", "".join(read_lines(path)))
+    return _markup(MarkdownIt().enable("table").render(source))
+
+
+def _html(path: Path) -> str:
+    return _markup(UnicodeDammit(path.read_bytes(), is_html=True).unicode_markup or "")
+
+
+def _word(path: Path) -> str:
+    with path.open("rb") as file:
+        return _markup(mammoth.convert_to_html(file, convert_image=lambda image: []).value)
+
+
+def _pdf(path: Path) -> str:
+    try:
+        pages = [page.extract_text() for page in pypdf.PdfReader(path).pages]
+    except pypdf.errors.FileNotDecryptedError as error:
+        raise DrkqgError(f"{path} needs a password: save a copy without one.") from error
+    blank = [str(number) for number, text in enumerate(pages, start=1) if not text.strip()]
+    if len(blank) == len(pages):
+        raise DrkqgError(f"{path} holds no text, so it may be a scan: run OCR on it first.")
+    if blank:
+        logging.getLogger(__name__).warning(
+            "%s has no text on page %s: blank, or scanned?", path.name, ", ".join(blank)
+        )
+    unhyphenated = (re.sub(r"(?<=[a-z])-\n(?=[a-z])", "", text) for text in pages)
+    return "\n".join(
+        f"== page {number} ==\n{_join_lists(_unwrap(text.splitlines()))}" for number, text in enumerate(unhyphenated, 1)
+    )
+
+
+def _markup(html: str) -> str:
+    return _join_lists(html_text(html).splitlines())
+
+
+def _unwrap(lines: Iterable[str]) -> list[str]:
+    """Join lines that the margin broke in the middle of a sentence."""
+    paragraphs: list[list[str]] = []
+    last = "."
+    for line in filter(None, map(str.strip, lines)):
+        if _ENDS_CLAUSE.search(last) or not (len(last) >= SHORT_LINE or line[0].islower()) or _is_heading(line):
+            paragraphs.append([])
+        paragraphs[-1].append(line)
+        last = "." if _is_heading(line) else line
+    return [" ".join(paragraph) for paragraph in paragraphs]
+
+
+def _join_lists(lines: Iterable[str]) -> str:
+    """Run each short line on into the next, since an item means little without its list."""
+    pieces = []
+    last = ""
+    for line in lines:
+        if len(last) >= SHORT_LINE or not last or _is_heading(last) or _is_heading(line):
+            pieces.append("\n")
+        else:
+            pieces.append(" " if _ENDS_CLAUSE.search(last) else "; ")
+        pieces.append(last := line)
+    return "".join(pieces)
+
+
+def _is_heading(line: str) -> bool:
+    return line.startswith("==") and line.endswith("==")
+
+
+_READERS: dict[str, Callable[[Path], str]] = {
+    ".txt": _text,
+    ".md": _markdown,
+    ".markdown": _markdown,
+    ".html": _html,
+    ".htm": _html,
+    ".pdf": _pdf,
+    ".docx": _word,
+}
+SUFFIXES = (*_READERS, ".jsonl")

@@ -1,0 +1,31 @@
+"""Puts candidates in their final order: the reranker's score, with a preference for the start of an article."""
+
+from collections.abc import Sequence
+
+from drkqg.dialogue import Passage
+from drkqg.retrieval.passages import Excerpt
+from drkqg.retrieval.terms import name_key, subject, title_keys
+
+INTRODUCTION_BONUS = 2.0  # In logits. An introduction states the main facts; later sections mention them in passing.
+
+
+def rank(query: str, passages: Sequence[Passage], scores: Sequence[float]) -> list[tuple[Passage, float]]:
+    """Best first. If the query only names a subject, that subject's opening leads, whatever its score."""
+    ranked = sorted(zip(passages, scores, strict=True), key=lambda pair: -pair[1] - _prior(pair[0]))
+    opening = _opening_asked_for(name_key(subject(query)), [passage for passage, _ in ranked])
+    return sorted(ranked, key=lambda pair: pair[0] is not opening)
+
+
+def _prior(passage: Passage) -> float:
+    position = passage.position if isinstance(passage, Excerpt) else 0
+    return (0 if passage.location else INTRODUCTION_BONUS) + 5 / (5 + position)
+
+
+def _opening_asked_for(name: str, ranked: Sequence[Passage]) -> Passage | None:
+    openings = [passage for passage in ranked if isinstance(passage, Excerpt) and passage.position == 0]
+    tests = (
+        lambda title: name == name_key(title),
+        lambda title: name in title_keys(title),
+        lambda title: title == ranked[0].title and name_key(title).endswith(f" {name}"),  # "Who is Einstein?"
+    )
+    return next((opening for test in tests for opening in openings if test(opening.title)), None)
