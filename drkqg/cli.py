@@ -11,9 +11,10 @@ from drkqg.commands.index import index
 from drkqg.commands.predict import predict
 from drkqg.commands.serve import serve
 from drkqg.commands.study import export, report
+from drkqg.commands.train import train
 from drkqg.errors import DrkqgError
 
-COMMANDS = (serve, chat, index, predict, report, export)
+COMMANDS = (serve, chat, index, predict, train, report, export)
 
 app = typer.Typer(
     help="A chatbot that shows its work: it writes a query, retrieves knowledge and replies from it.",

@@ -4,9 +4,20 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from drkqg.errors import DrkqgError
+
 MAX_MESSAGE_CHARACTERS = 2000
 
 Status = Literal["answered", "not_found", "chat", "source_error"]
+
+
+def check_message(message: object) -> None:
+    if not isinstance(message, str):
+        raise DrkqgError(f"A message must be text, not {type(message).__name__}.")
+    if not message.strip():
+        raise DrkqgError("The message is empty: type a question or a remark.")
+    if len(message) > MAX_MESSAGE_CHARACTERS:
+        raise DrkqgError(f"The message has {len(message):,} characters, and the limit is {MAX_MESSAGE_CHARACTERS:,}.")
 
 
 class Passage(BaseModel):

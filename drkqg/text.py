@@ -39,6 +39,10 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     return spans
 
 
+def sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentence_spans(text)]
+
+
 def _ends_sentence(text: str, match: re.Match[str]) -> bool:
     mark, (start, end) = match.group(), match.span()
     if "\n" in mark or mark[0] in "。！？":

@@ -1,0 +1,1 @@
+"""The query and response modules. Nothing here knows where passages come from."""

@@ -1,0 +1,37 @@
+"""Saves and loads what training adds to the backbone, as safetensors."""
+
+from pathlib import Path
+
+import torch
+from huggingface_hub import split_torch_state_dict_into_shards
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+
+from drkqg.errors import DrkqgError
+from drkqg.model.config import ModuleName, adapter_files
+from drkqg.model.network import Network
+
+LARGEST_FILE = "8MB"  # A Space refuses larger files in plain git.
+
+
+def save_adapters(network: Network, folder: Path, module: ModuleName) -> None:
+    tensors = {name: tensor.detach().to("cpu", torch.float16) for name, tensor in network.trainable().items()}
+    shards = split_torch_state_dict_into_shards(
+        tensors, filename_pattern=module + "{suffix}.safetensors", max_shard_size=LARGEST_FILE
+    ).filename_to_tensors
+    for filename, names in shards.items():
+        save_file({name: tensors[name] for name in names}, folder / filename)
+    for path in adapter_files(folder, module):
+        if path.name not in shards:
+            path.unlink()
+
+
+def load_adapters(network: Network, folder: Path, module: ModuleName) -> None:
+    """Tensors of a mechanism that the configuration switches off are passed over."""
+    try:
+        tensors = {name: tensor for path in adapter_files(folder, module) for name, tensor in load_file(path).items()}
+        with torch.no_grad():
+            for name, parameter in network.trainable().items():
+                parameter.copy_(tensors[name])
+    except (KeyError, RuntimeError, SafetensorError) as error:
+        raise DrkqgError(f"The {module} adapters in {folder} are missing, damaged or of another shape.") from error

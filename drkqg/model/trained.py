@@ -1,0 +1,75 @@
+"""The paper's two modules, as a model that the pipeline can use."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice, takewhile
+
+import numpy as np
+
+from drkqg.dialogue import Passage, Turn
+from drkqg.model.config import ModelConfig, ModuleName
+from drkqg.model.decoding import Decoding, Token
+from drkqg.model.engine import Engine
+from drkqg.model.hub import fetch
+from drkqg.model.interface import Query, Reply
+from drkqg.model.prompts import DIVIDER, NO_SHORT_ANSWER, UNANSWERABLE, Prompt, query_prompt, response_prompt
+from drkqg.model.tokens import END, Spelling, Vocabulary
+from drkqg.text import sentences
+
+QUERY_TOKENS = 48
+ANSWER_TOKENS = 40
+REPLY_TOKENS = 112
+REPLY_SENTENCES = 2
+
+
+class TrainedModel:
+    def __init__(self, config: ModelConfig, engines: Mapping[ModuleName, Engine], version: str) -> None:
+        self.config = config
+        self.engines = engines
+        self.version = version
+        self._vocabulary = Vocabulary(fetch(config.backbone))
+        self._unanswerable = self._vocabulary.encode(UNANSWERABLE)[:2]
+        (self._divider,) = self._vocabulary.encode(DIVIDER)
+
+    def write_query(self, message: str, history: Sequence[Turn], *, force_search: bool = False) -> Query:
+        prompt = query_prompt(self._vocabulary, message, history)
+        decoding = Decoding(self.engines["query"], prompt, refusal=[END])
+        skips = decoding.chance_of_refusal > self.config.skip_search_above and not force_search
+        tokens = list(decoding.tokens(1 if skips else QUERY_TOKENS))
+        text = "" if skips else prompt.spelling.decode([token.id for token in tokens]) or message
+        return Query(text, _attention_by_turn(prompt, tokens))
+
+    def write_reply(
+        self, message: str, history: Sequence[Turn], query: str, knowledge: Sequence[Passage]
+    ) -> Reply | None:
+        prompt = response_prompt(self._vocabulary, message, history, query, knowledge)
+        decoding = Decoding(self.engines["response"], prompt, refusal=self._unanswerable)
+        tokens = (token.id for token in decoding.tokens(REPLY_TOKENS))
+        if not query:
+            return Reply(_whole_sentences(tokens, prompt.spelling))
+        if decoding.chance_of_refusal > self.config.decline_above:
+            return None
+        answer = prompt.spelling.decode(list(takewhile(self._divider.__ne__, islice(tokens, ANSWER_TOKENS))))
+        is_span = answer not in (NO_SHORT_ANSWER, "yes", "no")
+        return Reply(_whole_sentences(tokens, prompt.spelling), answer if is_span else "")
+
+
+def _whole_sentences(tokens: Iterator[int], spelling: Spelling) -> Iterator[str]:
+    """Each sentence as soon as the next has begun. One that runs out of tokens is dropped."""
+    written: list[int] = []
+    given = 0
+    for token in tokens:
+        written.append(token)
+        text = spelling.decode(written)
+        # The next sentence's first word must be whole: it tells "in the U.S. He" from "the U.S. Head of State".
+        ready = sentences(text) if token == END else sentences(text.rpartition(" ")[0] + " ")[:-1]
+        yield from ready[given:REPLY_SENTENCES]
+        given = max(given, len(ready))
+        if given >= REPLY_SENTENCES:
+            return
+
+
+def _attention_by_turn(prompt: Prompt, tokens: Sequence[Token]) -> list[float]:
+    # The closing token is left out: heads with nothing to look at rest there.
+    attention = np.mean([token.attention[:-1] for token in tokens], axis=0)
+    shares = np.bincount(prompt.ages[:-1], weights=attention)[::-1]
+    return [round(float(share), 3) for share in shares / shares.sum()]

@@ -1,0 +1,1 @@
+"""Turns dialogue files into adapters."""

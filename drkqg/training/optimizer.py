@@ -1,0 +1,29 @@
+"""Adam, with a learning rate for each part in proportion to what it changes."""
+
+import torch
+
+from drkqg.model.layers import Adapted
+from drkqg.model.network import Network
+from drkqg.model.time_aware import TurnBias
+
+NEW_WEIGHT_SIZE = 0.05  # Stands for the size of the weights that have no frozen counterpart.
+DECAY_SHARE = 0.6
+
+
+def make_optimizer(network: Network, learning_rate: float) -> torch.optim.Optimizer:
+    """T5's weights differ fortyfold in size, so one rate would shake the small ones and not move the large."""
+    sizes = dict.fromkeys(network.trainable().values(), NEW_WEIGHT_SIZE)
+    for part in network.modules():
+        if isinstance(part, Adapted) and part.rank:
+            sizes[part.up] = part.frozen.weight.float().std().item()
+        elif isinstance(part, TurnBias):
+            sizes[part.by_age] = 0.5
+    groups = [{"params": [parameter], "peak": learning_rate * size} for parameter, size in sizes.items()]
+    return torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
+
+
+def set_rates(optimizer: torch.optim.Optimizer, step: int, steps: int, warmup_steps: int) -> None:
+    """A linear rise, a plateau, then a linear fall to zero."""
+    share = min((step + 1) / (warmup_steps + 1), 1.0, (steps - step) / (steps * DECAY_SHARE))
+    for group in optimizer.param_groups:
+        group["lr"] = group["peak"] * share
