@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import mammoth
@@ -14,12 +14,10 @@ from pydantic import BaseModel, ConfigDict
 from drkqg.errors import DrkqgError
 from drkqg.jsonl import DECOMPRESSORS, read_jsonl, read_lines
 from drkqg.retrieval.html_text import html_text
+from drkqg.retrieval.paragraphs import join_lists, unwrap
 from drkqg.retrieval.passages import Excerpt, split_article
 
-SHORT_LINE = 50  # A shorter line was ended on purpose, not by the margin.
-
 _FRONT_MATTER = re.compile(r"\A\s*---\s*\n\w+:.*?\n---\s*\n", re.DOTALL)
-_ENDS_CLAUSE = re.compile(r"""[.!?:;。！？]["'”’)]*$""")
 
 
 class Article(BaseModel):
@@ -66,7 +64,7 @@ def _corpus(path: Path) -> Iterator[Excerpt]:
 
 
 def _text(path: Path) -> str:
-    return _join_lists(_unwrap(read_lines(path)))
+    return join_lists(unwrap(read_lines(path)))
 
 
 def _markdown(path: Path) -> str:
@@ -97,41 +95,12 @@ def _pdf(path: Path) -> str:
         )
     unhyphenated = (re.sub(r"(?<=[a-z])-\n(?=[a-z])", "", text) for text in pages)
     return "\n".join(
-        f"== page {number} ==\n{_join_lists(_unwrap(text.splitlines()))}" for number, text in enumerate(unhyphenated, 1)
+        f"== page {number} ==\n{join_lists(unwrap(text.splitlines()))}" for number, text in enumerate(unhyphenated, 1)
     )
 
 
 def _markup(html: str) -> str:
-    return _join_lists(html_text(html).splitlines())
-
-
-def _unwrap(lines: Iterable[str]) -> list[str]:
-    """Join lines that the margin broke in the middle of a sentence."""
-    paragraphs: list[list[str]] = []
-    last = "."
-    for line in filter(None, map(str.strip, lines)):
-        if _ENDS_CLAUSE.search(last) or not (len(last) >= SHORT_LINE or line[0].islower()) or _is_heading(line):
-            paragraphs.append([])
-        paragraphs[-1].append(line)
-        last = "." if _is_heading(line) else line
-    return [" ".join(paragraph) for paragraph in paragraphs]
-
-
-def _join_lists(lines: Iterable[str]) -> str:
-    """Run each short line on into the next, since an item means little without its list."""
-    pieces = []
-    last = ""
-    for line in lines:
-        if len(last) >= SHORT_LINE or not last or _is_heading(last) or _is_heading(line):
-            pieces.append("\n")
-        else:
-            pieces.append(" " if _ENDS_CLAUSE.search(last) else "; ")
-        pieces.append(last := line)
-    return "".join(pieces)
-
-
-def _is_heading(line: str) -> bool:
-    return line.startswith("==") and line.endswith("==")
+    return join_lists(html_text(html).splitlines())
 
 
 _READERS: dict[str, Callable[[Path], str]] = {

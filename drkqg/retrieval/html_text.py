@@ -2,43 +2,65 @@
 
 import re
 
-import lxml.html
+from lxml.html import HtmlElement, HTMLParser, document_fromstring
 
-_BLOCKS = "address article aside blockquote caption dd details div dt figcaption li main p pre section summary tr"
+_BLOCKS = "address article aside blockquote caption dd details div dt figcaption li main p pre section tr"
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _NOT_PROSE = {"head", "script", "style", "noscript", "template", "nav", "footer", "button", "select", "svg"}
-_WIKI_FURNITURE = re.compile(
-    r"(?:^| )(?:infobox|navbox|sidebar|hatnote|ambox|thumb|toc|noprint|shortdescription"
-    r"|reference|references|mw-ref|mw-editsection)(?: |$)"
-)
+_WIKI_FURNITURE = {"navbox", "hatnote", "ambox", "thumb", "toc", "noprint", "reference", "mw-ref", "mw-editsection"}
+_HIDDEN = re.compile(r"display:\s*none")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f]")
 _LINE, _CELL = "\u2029", "\ue000"  # Marks that outlast the collapsing of white space.
 
 
 def html_text(markup: str) -> str:
     """A line for each paragraph, list item or table row, and `== heading ==` for each heading."""
-    parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
-    page = lxml.html.document_fromstring(re.sub(r"[\x00-\x08\x0b-\x1f]", " ", f"{markup}<p>").encode(), parser)
-    for element in list(page.iterfind("*//*")) + page.findall("head"):
-        if element.tag in _NOT_PROSE or _WIKI_FURNITURE.search(element.get("class", "")):
-            element.drop_tree()
-    for block in page.iter(*_BLOCKS.split()):
-        if next(block.iterancestors("tr", *_HEADINGS), None) is None:
-            _surround(block, _LINE, _LINE)
-        else:
-            _surround(block, " ", " ")
-    for heading in page.iter(*_HEADINGS):
-        _surround(heading, f"{_LINE}== ", f" =={_LINE}")
-    for cell in page.iter("td", "th"):
-        _surround(cell, "", _CELL)
-    for line_break in page.iter("br"):
-        _surround(line_break, "", " ")
-    lines = (
-        ": ".join(filter(None, (" ".join(cell.split()) for cell in line.split(_CELL))))
-        for line in page.text_content().split(_LINE)
+    parser = HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+    page = document_fromstring(_CONTROLS.sub(" ", f"{markup}<p>").encode(), parser)
+    for element in list(filter(_is_furniture, page.iterdescendants())):
+        element.drop_tree()
+    _mark_layout(page)
+    facts = []
+    for box in page.xpath("//table[contains(@class, 'infobox')]"):
+        facts += [line for row in box.xpath(".//tr[th and td]") for line in _lines(row)]
+        box.drop_tree()
+    lines = _lines(page)
+    # A wiki's fact box comes first in the markup. It reads better at the end of the introduction.
+    end = next((n for n, line in enumerate(lines) if n and line.startswith("== ")), len(lines))
+    return "\n".join(lines[:end] + facts + lines[end:])
+
+
+def _is_furniture(element: HtmlElement) -> bool:
+    return (
+        element.tag in _NOT_PROSE
+        or not _WIKI_FURNITURE.isdisjoint(element.get("class", "").split())
+        or _HIDDEN.search(element.get("style", "")) is not None
     )
-    return "\n".join(line for line in lines if line.strip("= "))
 
 
-def _surround(element: lxml.html.HtmlElement, before: str, after: str) -> None:
-    element.text = before + (element.text or "")
-    element.tail = after + (element.tail or "")
+def _mark_layout(page: HtmlElement) -> None:
+    for element in page.iter(*_BLOCKS.split(), *_HEADINGS, "td", "th", "br"):
+        if element.tag in _HEADINGS:
+            before, after = f"{_LINE}== ", f" =={_LINE}"
+        elif element.tag in ("td", "th"):
+            before, after = "", _CELL
+        elif element.tag != "tr" and next(element.iterancestors("tr"), None) is not None:  # A row stays one line.
+            before, after = " ", ", " if element.tag in ("br", "li") else " "
+        elif element.tag == "br" or next(element.iterancestors(*_HEADINGS), None) is not None:
+            before, after = " ", " "
+        else:
+            before, after = _LINE, _LINE
+        element.text = before + (element.text or "")
+        element.tail = after + (element.tail or "")
+
+
+def _lines(element: HtmlElement) -> list[str]:
+    lines = []
+    for line in element.text_content().split(_LINE):
+        cells = (" ".join(cell.split()).replace(" ,", ",") for cell in line.split(_CELL))
+        label, *values = [cell for cell in cells if cell.strip("=, ")] or [""]
+        if values:
+            lines.append(f"{label}: {', '.join(value.strip(', ') for value in values).removesuffix('.')}.")
+        elif label:
+            lines.append(label)
+    return lines

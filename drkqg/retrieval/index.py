@@ -11,6 +11,7 @@ import shutil
 import threading
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import tantivy
@@ -178,7 +179,7 @@ def _stamp(file: Path) -> str:
 def _prepare(out: Path) -> _Manifest:
     """The manifest of what `out` holds, starting afresh unless that is an index of this format."""
     if (out / MANIFEST).exists():
-        if (manifest := _read_manifest(out)).version == FORMAT_VERSION and (out / TANTIVY).exists():
+        if (manifest := _read_manifest(out)).version == FORMAT_VERSION and _has_tantivy(out):
             return manifest
         shutil.rmtree(out / TANTIVY, ignore_errors=True)
     elif out.exists() and (not out.is_dir() or any(out.iterdir())):
@@ -186,14 +187,19 @@ def _prepare(out: Path) -> _Manifest:
     out.mkdir(parents=True, exist_ok=True)
     _write_manifest(out, manifest := _Manifest(version=FORMAT_VERSION))
     (out / TANTIVY).mkdir()
+    open_tantivy(str(out / TANTIVY))
     return manifest
 
 
 def _open(folder: Path) -> tantivy.Index:
-    try:
-        return open_tantivy(str(folder / TANTIVY))
-    except ValueError as error:
-        raise DrkqgError(f"The index in {folder} is damaged: delete it and index again.") from error
+    with suppress(ValueError):
+        if _has_tantivy(folder):  # Opening would otherwise make an empty one.
+            return open_tantivy(str(folder / TANTIVY))
+    raise DrkqgError(f"The index in {folder} is damaged: delete it and index again.")
+
+
+def _has_tantivy(folder: Path) -> bool:
+    return (folder / TANTIVY / "meta.json").exists()
 
 
 def _read_manifest(folder: Path) -> _Manifest:

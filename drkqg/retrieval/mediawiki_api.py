@@ -1,6 +1,5 @@
 """The requests that MediaWiki's Action API is sent, and the parts of its replies that are used."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from drkqg.errors import SourceError
 from drkqg.retrieval.client import JsonClient, user_agent
 from drkqg.retrieval.deadline import Deadline
 from drkqg.retrieval.html_text import html_text
+from drkqg.retrieval.passages import commons_licence
 
 HITS = 5
 MAX_TITLES = 50
@@ -49,8 +49,7 @@ class _Rights(BaseModel):
     text: str | None = None
 
     def short_name(self) -> str:
-        commons = re.search(r"creativecommons\.org/licenses/([a-z-]+)/([\d.]+)", self.url or "")
-        return f"CC {commons[1].upper()} {commons[2]}" if commons else self.text or ""
+        return commons_licence(self.url or "") or self.text or ""
 
 
 class _Query(BaseModel):

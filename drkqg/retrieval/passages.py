@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from drkqg.dialogue import Passage
+from drkqg.retrieval.paragraphs import join_lists
 from drkqg.text import sentence_spans
 
 PASSAGE_CHARACTERS = 420
@@ -42,7 +43,14 @@ def split_article(title: str, text: str, *, url: str = "", licence: str = "") ->
 
 def split_wiki_article(title: str, text: str, url: str, licence: str) -> list[Excerpt]:
     """As `split_article`, without the lists of links and books that end a wiki's articles."""
-    return [p for p in split_article(title, text, url=url, licence=licence) if p.location not in _BACK_MATTER]
+    passages = split_article(title, join_lists(text.splitlines()), url=url, licence=licence)
+    return [passage for passage in passages if passage.location not in _BACK_MATTER]
+
+
+def commons_licence(text: str) -> str:
+    """The name of the last Creative Commons licence that the text links to, such as "CC BY-SA 4.0"; or ""."""
+    links = re.findall(r"creativecommons\.org/licenses/([a-z-]+)/(\d\.\d)", text)
+    return "CC {} {}".format(*links[-1]).upper() if links else ""
 
 
 def _pack(paragraph: str) -> Iterator[str]:

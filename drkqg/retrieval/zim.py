@@ -1,17 +1,18 @@
 """A Kiwix archive, such as the whole of Wikipedia offline."""
 
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from html import unescape
 from itertools import chain, combinations, islice
 from pathlib import Path
-from typing import Any
 
 from drkqg.dialogue import Passage
 from drkqg.errors import DrkqgError, SourceError
 from drkqg.retrieval.bm25 import in_memory
 from drkqg.retrieval.html_text import html_text
-from drkqg.retrieval.passages import Excerpt, split_wiki_article
+from drkqg.retrieval.passages import Excerpt, commons_licence, split_wiki_article
 from drkqg.retrieval.terms import keywords, longest_names, title_guesses
 
 SEARCH_HITS = 4
@@ -64,11 +65,11 @@ class Zim:
                     yield path
 
     def _read_article(self, path: str) -> list[Excerpt]:
-        item: Any = self._archive.get_entry_by_path(path).get_item()
+        item = self._archive.get_entry_by_path(path).get_item()
         if not item.mimetype.startswith("text/html"):
             return []
-        text = html_text(bytes(item.content).decode(errors="replace")).removeprefix(f"== {item.title} ==")
-        has_licence = "License" in self._archive.metadata_keys
-        return split_wiki_article(
-            item.title, text, "", self._archive.get_metadata("License").decode() if has_licence else ""
-        )
+        markup = bytes(item.content).decode(errors="replace")
+        body, _, credit = markup.partition("<!--htdig_noindex-->")  # Kiwix's footer, on pages that came from a wiki.
+        origin = re.search(r'href="(https?://[^"]+)"', credit)
+        text = html_text(body).removeprefix(f"== {item.title} ==")
+        return split_wiki_article(item.title, text, unescape(origin[1]) if origin else "", commons_licence(credit))
