@@ -92,6 +92,14 @@ def send(page: Page, message: str) -> None:
     page.locator("#message textarea").press("Enter")
 
 
+def press(page: Page, button: str) -> None:
+    page.get_by_role("button", name=button, exact=True).click()
+
+
+def upload(page: Page, name: str, content: bytes) -> None:
+    page.locator("#sources input[type=file]").set_input_files({"name": name, "mimeType": "", "buffer": content})
+
+
 def say(page: Page, message: str) -> None:
     """Send a message and wait for the whole reply."""
     finished = page.locator("#transcript .turn.done")

@@ -37,13 +37,17 @@ class Settings:
         ),
     ] = None
     model: Annotated[
-        str | None, _flag("--model", "A trained model's folder or Hub name, or echo. The default is bundled.", "MODEL")
+        str | None,
+        _flag(
+            "--model", "A trained model's folder or Hub name, prompted:NAME or echo. The default is bundled.", "MODEL"
+        ),
     ] = None
     data_dir: Annotated[Path, _flag("--data-dir", "The folder for all that the app writes.", "DIR")] = Path(
         "drkqg-data"
     )
     device_map: Annotated[str, _flag("--device-map", "Where accelerate puts the model, such as cpu.", "MAP")] = "auto"
     eight_bit: Annotated[bool, _flag("--8bit", "Load the model in 8 bits, through bitsandbytes.")] = False
+    plain: Annotated[bool, _flag("--plain", "Run the PyTorch model instead of the int8 fast path.")] = False
 
     host: Annotated[
         str | None, _flag("--host", "The address to listen on. The default is this machine only.", "ADDRESS")
@@ -69,7 +73,7 @@ class Settings:
 
 
 ALL_FLAGS = tuple(field.name for field in fields(Settings))
-PIPELINE_FLAGS = ("source", "model", "data_dir", "device_map", "eight_bit")
+PIPELINE_FLAGS = ("source", "model", "data_dir", "device_map", "eight_bit", "plain")
 
 
 def takes(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

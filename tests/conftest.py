@@ -7,13 +7,24 @@ import pytest
 from benchmarks.driver import WAIT_MS, Server, chromium
 
 
+@pytest.fixture(scope="session")
+def fast_cache(pytestconfig):
+    """One folder for the fast path's graphs, which are slow to make."""
+    return pytestconfig.cache.mkdir("fast")
+
+
 @pytest.fixture
-def serve(tmp_path_factory):
+def serve(tmp_path_factory, fast_cache):
     """Start the app with these flags. It is stopped after the test."""
     with ExitStack() as servers:
-        yield lambda *flags, **options: servers.enter_context(
-            Server(tmp_path_factory.mktemp("server"), *flags, **options)
-        )
+
+        def start(*flags, **options):
+            folder = tmp_path_factory.mktemp("server")
+            (folder / "data").mkdir()
+            (folder / "data" / "fast").symlink_to(fast_cache)
+            return servers.enter_context(Server(folder, *flags, **options))
+
+        yield start
 
 
 @pytest.fixture(scope="session")

@@ -17,4 +17,5 @@ def open_pipeline(settings: Settings) -> "Pipeline":
         data_dir=settings.data_dir,
         device_map=settings.device_map,
         eight_bit=settings.eight_bit,
+        plain=settings.plain,
     )

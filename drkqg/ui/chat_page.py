@@ -171,8 +171,6 @@ class ChatPage:
         """With the visitor's query, with "" to skip the search, or with none to force one."""
         visitor = self.visitors.of(request)
         query = getattr(event, "query", None)
-        if query is not None and len(query := query.strip()) > MAX_MESSAGE_CHARACTERS:
-            raise DrkqgError(f"A query can have at most {MAX_MESSAGE_CHARACTERS:,} characters.")
         yield from self._answer(visitor, *_message_at(visitor, event.turn), query=query, force_search=query is None)
 
     def _arrive(self, secret: str, request: gr.Request) -> Drawing:

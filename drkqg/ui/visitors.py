@@ -48,7 +48,7 @@ class Upload:
     name: str = UPLOAD
 
     def search(self, query: str) -> list[Passage]:
-        return [passage.model_copy(update={"source": UPLOAD}) for passage in self.document.search(query)]
+        return self.document.search(query)
 
 
 class Visitor:

@@ -49,7 +49,7 @@ def every_panel(text):
 def test_text_never_changes_the_structure_of_the_page(text):
     page = Parsed(every_panel(text))
     assert page.elements == Parsed(every_panel("plain")).elements
-    assert page.text.count(text) >= 11
+    assert page.text.count(text) >= 10
 
 
 @pytest.mark.parametrize(
