@@ -10,6 +10,7 @@ from drkqg.pipeline import Pipeline
 from drkqg.retrieval.upload import MAX_UPLOAD_BYTES
 from drkqg.settings import Settings
 from drkqg.ui.chat_page import ChatPage
+from drkqg.ui.study import mount
 from drkqg.ui.visitors import MAX_VISITORS, Visitors
 
 SWEEP_SECONDS = 2
@@ -38,7 +39,7 @@ def build(pipeline: Pipeline, settings: Settings) -> gr.Blocks:
     # Gradio keeps a copy of what it last sent each session, which has to go when the visitor does.
     visitors = Visitors(on_forget=lambda session: blocks.state_holder.session_data.pop(session, None))
     threading.Thread(target=_keep_sweeping, args=[visitors], daemon=True).start()
-    ChatPage(blocks, pipeline, settings, visitors)
+    mount(ChatPage(blocks, pipeline, settings, visitors))
     return blocks.queue(max_size=200, api_open=False, default_concurrency_limit=None)
 
 

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -166,3 +167,18 @@ def test_text_that_cannot_be_stored_is_refused(store, fields):
 def test_the_study_package_needs_neither_torch_nor_gradio():
     script = "import sys, drkqg.study.protocol, drkqg.study.terminal; print({'torch', 'gradio'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_a_save_killed_between_its_backup_and_its_commit_is_completed_at_the_next_start(storage):
+    script = f"""
+import os, pathlib
+from drkqg.study.store import Store, Transaction
+from tests.study.helpers import rate
+store = Store(pathlib.Path({str(storage.data_dir)!r}), {storage.url!r})
+Transaction.commit = lambda self: os.kill(os.getpid(), 9)
+rate(store)
+"""
+    running = storage.open()
+    assert subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2]).returncode == -9
+    assert rows(running) == []
+    assert len(rows(storage.open())) == 1
