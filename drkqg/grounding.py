@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from drkqg.dialogue import Passage
+from drkqg.dialogue import Passage, Turn
 from drkqg.model.interface import Reply
 from drkqg.retrieval.terms import stems
 from drkqg.text import STOP_WORDS, UNSPACED, contains, content_words, sentences, words
@@ -41,6 +41,12 @@ class Grounds:
         everything = " ".join([*self._texts, *dialogue, _OWN_NAMES])
         self._known = set(words(everything)) | _numbers(everything)
         self._known_topics = _topics(everything)
+
+    @classmethod
+    def of(cls, turn: Turn, history: Sequence[Turn]) -> "Grounds":
+        """The query is no ground for a name: the model wrote it."""
+        dialogue = [turn.user, *(text for earlier in history for text in (earlier.user, earlier.response or ""))]
+        return cls(turn.knowledge, f"{turn.user} {turn.query}", dialogue)
 
     def check(self, reply: Reply, said: Sequence[str] = ()) -> Iterator[Sentence]:
         """The reply's supported sentences or, failing those, a quotation. Nothing at all means "not found".

@@ -115,11 +115,11 @@ class Pipeline:
         if turn.knowledge and (reply := self.model.write_reply(turn.user, history, query, turn.knowledge)):
             # A question that is asked again gets its answer again.
             said = [] if "?" in turn.user else [earlier.response or "" for earlier in history]
-            yield from _grounds(turn, history).check(reply, said)
+            yield from Grounds.of(turn, history).check(reply, said)
 
     def _chat(self, turn: Turn, history: Sequence[Turn]) -> Iterator[Sentence]:
         reply = self.model.write_reply(turn.user, history, "", [])
-        grounds = _grounds(turn, history)
+        grounds = Grounds.of(turn, history)
         said = " ".join(earlier.response or "" for earlier in history[-3:])
         for text in reply.sentences if reply else ():
             if voice.claims_human_life(text):
@@ -132,11 +132,6 @@ class Pipeline:
 
 def _as_list(source: Any) -> Sequence[str | Source] | None:
     return source if source is None or isinstance(source, list | tuple) else [source]
-
-
-def _grounds(turn: Turn, history: Sequence[Turn]) -> Grounds:
-    dialogue = [turn.user, *(text for earlier in history for text in (earlier.user, earlier.response or ""))]
-    return Grounds(turn.knowledge, f"{turn.user} {turn.query}", dialogue)
 
 
 def _used(turn: Turn) -> list[Passage]:

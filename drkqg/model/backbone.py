@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from transformers import AutoModelForSeq2SeqLM, BitsAndBytesConfig
-from transformers.utils.logging import disable_progress_bar
+from transformers.utils.logging import disable_progress_bar, set_verbosity_error
 
 from drkqg.errors import DrkqgError
 from drkqg.model.hub import fetch
@@ -22,8 +22,7 @@ def load_backbone(
     disable_progress_bar()
     # bitsandbytes warns at every product that it casts its input.
     logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
-    # transformers warns that it leaves Flan-T5's output layer untied, which is how it was trained.
-    logging.getLogger("transformers.modeling_utils").setLevel(logging.ERROR)
+    set_verbosity_error()  # transformers warns that Flan-T5's output layer stays untied, as it was trained.
     try:
         backbone = loader.from_pretrained(
             fetch(name),

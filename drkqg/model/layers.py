@@ -31,11 +31,11 @@ class Adapted(nn.Module):
 
 
 def split_heads(x: Tensor, heads: int, width: int) -> Tensor:
-    return x.reshape(x.shape[0], -1, heads, width).transpose(1, 2)
+    return x.reshape(len(x), -1, heads, width).transpose(1, 2)
 
 
 def join_heads(x: Tensor, heads: int, width: int) -> Tensor:
-    return x.transpose(1, 2).reshape(x.shape[0], -1, heads * width)
+    return x.transpose(1, 2).reshape(len(x), -1, heads * width)
 
 
 class Attention(nn.Module):

@@ -7,7 +7,7 @@ from pathlib import Path
 from drkqg.model.config import CONFIG_FILE, MODULES, ModelConfig, ModuleName, adapter_files
 from drkqg.model.echo import Echo
 from drkqg.model.engine import Engine
-from drkqg.model.hub import model_folder
+from drkqg.model.hub import fetch, model_folder
 from drkqg.model.interface import Model
 from drkqg.model.trained import TrainedModel
 
@@ -30,6 +30,7 @@ def load_model(
     if cache and not eight_bit and _on_cpu(device_map):
         from drkqg.model.fast import load_engines
 
+        fetch(config.backbone)  # Here, where a download shows its progress.
         engines = load_engines(folder, cache, digest)
     else:
         from drkqg.model.plain import PlainEngine, load_networks
