@@ -158,7 +158,7 @@ def _conclude(turn: Turn, history: Sequence[Turn]) -> None:
         turn.status, turn.response = "chat", turn.response or voice.carry_on(history)
     elif turn.response:
         turn.status = "answered"
-    elif turn.failures and not turn.notice:  # The answer may well be in the source that failed.
+    elif turn.failures:  # The answer may well be in the source that failed.
         turn.status, turn.response = "source_error", voice.source_error(turn.failures)
     else:
         turn.status, turn.response = "not_found", voice.not_found(turn.knowledge, history)

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 def load_engines(folder: Path, cache: Path, digest: str) -> dict[ModuleName, Engine]:
-    """The graphs are kept in `cache`, under a name that changes with the weights and with the code that defines them."""
+    """The graphs are kept in `cache`, under a name that changes with the weights and with the code."""
     code = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in _DEFINITION)
     graphs = cache / f"{digest}-{hashlib.sha256(code).hexdigest()[:8]}"
     if not graphs.is_dir():
