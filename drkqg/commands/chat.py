@@ -1,5 +1,6 @@
 """`drkqg chat`: the conversation in a terminal."""
 
+import io
 import re
 import sys
 from collections.abc import Iterator
@@ -32,6 +33,8 @@ def chat(settings: Settings) -> None:
 
 
 def _messages() -> Iterator[str]:
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
     prompt = "> " if sys.stdin.isatty() else ""
     if prompt:
         print("Ask a question. Ctrl-D leaves.", file=sys.stderr)

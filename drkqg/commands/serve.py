@@ -12,13 +12,6 @@ from drkqg.settings import ALL_FLAGS, Settings, takes
 
 log = logging.getLogger(__name__)
 
-NO_ANALYTICS = {
-    "GRADIO_ANALYTICS_ENABLED": "False",
-    # Even then, Gradio would tabulate its last 10,000 events after each one, for a page that is switched off.
-    "GRADIO_ANALYTICS_MAX_EVENTS": "100",
-    "GRADIO_ANALYTICS_CACHE_FREQUENCY": "1000000",
-}
-
 
 @takes(*ALL_FLAGS)
 def serve(settings: Settings) -> None:
@@ -27,7 +20,6 @@ def serve(settings: Settings) -> None:
     logins = parse_logins(settings.auth or [])
     check_address(settings.host or "127.0.0.1", settings.port or 0)
     keep_temporary_files_in(settings.data_dir / "tmp")
-    os.environ.update(NO_ANALYTICS)
     pipeline = open_pipeline(settings)
 
     from drkqg.ui.server import build, launch
@@ -77,5 +69,5 @@ def share_warning(has_login: bool) -> str:
     return (
         "--share opens a public link through Gradio's servers, which lasts until you stop the app, a week at most. "
         f"{audience} can chat on this machine, read passages from every source, your own documents included, "
-        "and store ratings and shared conversations here."
+        "take part in a study, and store ratings and shared conversations here. Reports still need the owner's secret."
     )

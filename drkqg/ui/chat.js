@@ -36,9 +36,12 @@ element.addEventListener("submit", (event) => {
   focusMessage();
 });
 
-// Follow the newest reply as it grows, but leave alone a reader who has scrolled up to an earlier one.
+let arrived = false;
 watch("value", () => {
   const log = element.querySelector(".log");
+  if (log && !arrived) setTimeout(focusMessage);
+  arrived = true;
+  // Follow the newest reply as it grows, unless the visitor is reading an earlier one.
   if (log?.querySelector(".turn.selected:last-child")) log.scrollTop = log.scrollHeight;
 });
 

@@ -25,8 +25,10 @@ EXAMPLES = (
 ANSWERS_AT_ONCE = 16  # Well under Gradio's 40 threads, so that Stop never waits behind answers.
 
 # The tab's secret, made on its first visit. Unlike a cookie, it is never sent on another site's behalf.
-_TAB_SECRET = """() => sessionStorage.drkqgSecret ??=
-    Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("")"""
+_TAB_SECRET = """() => {
+    try { return sessionStorage.drkqgSecret ??= crypto.getRandomValues(new Uint32Array(4)).join("-").padEnd(32, "-"); }
+    catch { return ""; }  // With storage blocked, the conversation lasts until a reload.
+}"""
 _SCRIPT = Path(__file__).with_name("chat.js").read_text(encoding="utf-8")
 
 Drawing = dict[Any, Any]  # New values, by component.
@@ -64,6 +66,7 @@ class ChatPage:
                         container=False,
                         submit_btn="Send",
                         max_lines=5,
+                        interactive=False,  # Until the page knows its visitor.
                         elem_id="message",
                     )
                 _html(_part("footnote", MAX_MESSAGE_CHARACTERS, IDLE_SECONDS // 3600), "footnote")
@@ -86,7 +89,7 @@ class ChatPage:
         outputs = [*self.outputs, self.message, self.sources]
 
         def on(trigger: Any, handler: Callable[..., Any], inputs: Sequence[Any] = (), **options: Any) -> Any:
-            private = {"api_visibility": "private", "show_progress": "hidden", "trigger_mode": "multiple"}
+            private = {"api_visibility": "private", "show_progress_on": [], "trigger_mode": "multiple"}
             return trigger(plain_errors(handler), list(inputs), outputs, **private, **options)
 
         answers: dict[str, Any] = {"concurrency_id": "answers", "concurrency_limit": ANSWERS_AT_ONCE}
@@ -107,10 +110,9 @@ class ChatPage:
 
     def draw(self, visitor: Visitor) -> Drawing:
         entries, draft, selected = visitor.view()
-        if selected:
-            turn, position = selected.turn, entries.index(selected)
-        else:
-            turn, position = (draft.turn, draft.position) if draft else (None, 0)
+        shown = selected or draft
+        position = entries.index(selected) if selected else draft.position if draft else 0
+        turn = shown.turn if shown else None
         history = [entry.turn for entry in entries[:position]]
         turn_id = selected.id if selected else ""
         several_sources = len(self.pipeline.retriever.names) > 1 or visitor.upload is not None
@@ -120,7 +122,8 @@ class ChatPage:
             self.query: _part("query", turn, history, turn_id, draft is not None and not draft.ended),
             self.knowledge: _part("knowledge", turn, several_sources),
             self.document: _part("document", visitor.upload, UPLOAD_LIMITS),
-            self.selected_id: turn_id,
+            # Left alone under a draft, so that its listeners do not compete with the answer.
+            self.selected_id: gr.skip() if draft and not selected else turn_id,
         }
 
     def chat(self, message: str, request: gr.Request) -> dict[str, Any]:
@@ -177,7 +180,7 @@ class ChatPage:
         visitor = self.visitors.arrive(request, secret or "")
         visitor.stop()  # An answer that the last page load began has nowhere to go.
         chosen = self.pipeline.retriever.names if visitor.only is None else visitor.only
-        return self.draw(visitor) | {self.sources: chosen}
+        return self.draw(visitor) | {self.sources: chosen, self.message: gr.update(interactive=True)}
 
     def _leave(self, request: gr.Request) -> None:
         self.visitors.leave(request)

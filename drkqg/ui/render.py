@@ -41,7 +41,7 @@ def _attention(turn: Turn, history: Sequence[Turn]) -> list[tuple[str, float]]:
     return list(zip(reversed(messages), reversed(turn.attention), strict=False))[::-1]
 
 
-def _licence_url(licence: str) -> str:
+def licence_url(licence: str) -> str:
     """Creative Commons asks that its licences be linked as well as named."""
     terms = re.fullmatch(r"CC (BY[A-Z-]*) (\d\.\d)", licence)
     return f"https://creativecommons.org/licenses/{terms[1].lower()}/{terms[2]}/" if terms else ""
@@ -50,7 +50,7 @@ def _licence_url(licence: str) -> str:
 _templates = Environment(
     loader=PackageLoader("drkqg.ui"), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
-_templates.globals.update(copied_from=_copied_from, cited=_cited, attention=_attention, licence_url=_licence_url)
+_templates.globals.update(copied_from=_copied_from, cited=_cited, attention=_attention, licence_url=licence_url)
 _templates.tests["web_address"] = re.compile(r"https?://", re.IGNORECASE).match
 
 

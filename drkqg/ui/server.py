@@ -1,5 +1,6 @@
 """Puts the pages together and serves them."""
 
+import os
 import threading
 import time
 from pathlib import Path
@@ -15,6 +16,13 @@ from drkqg.ui.visitors import MAX_VISITORS, Visitors
 
 SWEEP_SECONDS = 2
 STRAY_FILE_SECONDS = 300  # For downloads, and for files that were posted but never reached a handler.
+
+NO_ANALYTICS = {
+    "GRADIO_ANALYTICS_ENABLED": "False",
+    # Even then, Gradio would tabulate its last 10,000 events after each one, for a page that is switched off.
+    "GRADIO_ANALYTICS_MAX_EVENTS": "100",
+    "GRADIO_ANALYTICS_CACHE_FREQUENCY": "1000000",
+}
 
 THEME = gr.themes.Base(
     primary_hue="teal",
@@ -35,7 +43,8 @@ THEME = gr.themes.Base(
 
 
 def build(pipeline: Pipeline, settings: Settings) -> gr.Blocks:
-    blocks = gr.Blocks(title="DRKQG", analytics_enabled=False, delete_cache=(60, STRAY_FILE_SECONDS))
+    os.environ.update(NO_ANALYTICS)
+    blocks = gr.Blocks(title="DRKQG", delete_cache=(60, STRAY_FILE_SECONDS))
     # Gradio keeps a copy of what it last sent each session, which has to go when the visitor does.
     visitors = Visitors(on_forget=lambda session: blocks.state_holder.session_data.pop(session, None))
     threading.Thread(target=_keep_sweeping, args=[visitors], daemon=True).start()

@@ -212,7 +212,8 @@ class Visitors:
                     stay.visitor.upload = None
 
     def _enter(self, session: str, key: str) -> _Stay:
-        stay = self._stays[key] = self._stays.pop(key, None) or _Stay()
+        stay = self._stays.setdefault(key, _Stay())
+        self._stays.move_to_end(key)
         stay.seen = self._clock()
         stay.sessions.setdefault(session, True)
         self._keys[session] = key

@@ -35,6 +35,7 @@ def test_the_bundled_model_holds_a_conversation(serve, new_page):
 
 
 def test_a_conversation_survives_a_reload_and_is_the_visitors_own(page, new_page, echo_server):
+    expect(page.locator("#message textarea")).to_be_focused()
     press(page, EXAMPLES[0])
     expect(page.locator(".turn.done")).to_have_count(1)
     say(page, "Mount Everest")
