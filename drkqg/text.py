@@ -24,7 +24,7 @@ Nov Oct Op Pres Prof Rep Rev Sen Sep Sept Sgt Sr St Ste Vol al approx ca cf fl l
 _ABBREVIATED = frozenset(_ABBREVIATIONS.split())
 # After "World War I." or "the U.S." these words begin a sentence, where a name would carry it on.
 _OPENER = re.compile(r"(?:The|It|Its|He|She|His|Her|They|Their|This|These|There|In|However|After|When|But) ")
-_BREAK = re.compile(r"""[.!?][.!?]*["'”’»)\]]*\s+|[。！？]+[”’」』）]*\s*|\n\s*""")
+_BREAK = re.compile(r"""[.!?](?<![.!?]{2})[.!?]*["'”’»)\]]*\s+|[。！？]+[”’」』）]*\s*|\n\s*""")
 _LAST_WORD = re.compile(r"[\w'’°]*$")
 
 

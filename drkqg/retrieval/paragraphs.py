@@ -13,10 +13,10 @@ def unwrap(lines: Iterable[str]) -> list[str]:
     paragraphs: list[list[str]] = []
     last = "."
     for line in filter(None, map(str.strip, lines)):
-        if _ENDS_CLAUSE.search(last) or not (len(last) >= SHORT_LINE or line[0].islower()) or _is_heading(line):
+        if _ENDS_CLAUSE.search(last) or not (len(last) >= SHORT_LINE or line[0].islower()) or is_heading(line):
             paragraphs.append([])
         paragraphs[-1].append(line)
-        last = "." if _is_heading(line) else line
+        last = "." if is_heading(line) else line
     return [" ".join(paragraph) for paragraph in paragraphs]
 
 
@@ -25,7 +25,7 @@ def join_lists(lines: Iterable[str]) -> str:
     pieces = []
     last = ""
     for line in filter(None, map(str.strip, lines)):
-        if len(last) >= SHORT_LINE or not last or _is_heading(last) or _is_heading(line):
+        if len(last) >= SHORT_LINE or not last or is_heading(last) or is_heading(line):
             pieces.append("\n")
         else:
             pieces.append(" " if _ENDS_CLAUSE.search(last) else "; ")
@@ -33,5 +33,5 @@ def join_lists(lines: Iterable[str]) -> str:
     return "".join(pieces)
 
 
-def _is_heading(line: str) -> bool:
+def is_heading(line: str) -> bool:
     return line.startswith("==") and line.endswith("==")

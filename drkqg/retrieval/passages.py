@@ -6,13 +6,12 @@ import unicodedata
 from collections.abc import Iterator
 
 from drkqg.dialogue import Passage
-from drkqg.retrieval.paragraphs import join_lists
+from drkqg.retrieval.paragraphs import is_heading, join_lists
 from drkqg.text import sentence_spans
 
 PASSAGE_CHARACTERS = 420
 LONGEST_SENTENCE = 2 * PASSAGE_CHARACTERS  # Anything longer is a list or a table, and is cut between words.
 
-_HEADING = re.compile(r"==+([^=].*?)==+")
 _BACK_MATTER = {"References", "External links", "Further reading", "See also"}
 
 
@@ -29,8 +28,8 @@ def split_article(title: str, text: str, *, url: str = "", licence: str = "") ->
     title = unicodedata.normalize("NFC", title).strip()
     for line in unicodedata.normalize("NFC", text).splitlines():
         paragraph = " ".join(line.split())
-        if paragraph.startswith("==") and (heading := _HEADING.fullmatch(paragraph)):
-            location = heading[1].strip()
+        if is_heading(paragraph):
+            location = paragraph.strip("= ") or location
         elif paragraph:
             for piece in _pack(paragraph):
                 passages.append(

@@ -14,7 +14,7 @@ from drkqg.retrieval.source import Source
 UPLOAD_SUFFIXES = SUFFIXES
 MAX_UPLOAD_BYTES = 10_000_000
 MAX_UPLOAD_PAGES = 300
-PAGE_CHARACTERS = 5000  # What counts as a page in a file that has none.
+MAX_UPLOAD_CHARACTERS = MAX_UPLOAD_PAGES * 5000  # For files that have no pages.
 MAX_UNPACKED_BYTES = 3 * MAX_UPLOAD_BYTES  # A Word file is a zip archive.
 UPLOAD_LIMITS = f"up to {MAX_UPLOAD_BYTES // 10**6} MB and {MAX_UPLOAD_PAGES} pages"
 
@@ -30,19 +30,21 @@ def open_upload(path: str | Path) -> Source:
     passages, characters = [], 0
     for passage in read_document(path, path.name):
         characters += len(passage.title) + len(passage.location) + len(passage.text)
-        if characters > MAX_UPLOAD_PAGES * PAGE_CHARACTERS:
+        if characters > MAX_UPLOAD_CHARACTERS:
             raise too_long
         passages.append(passage)
     return in_memory(path.name, passages)
 
 
 def _plainly_too_large(path: Path) -> bool:
-    """What can be told without reading the text."""
+    """What can be told without parsing the text."""
     with suppress(Exception):  # The reader will say what is wrong with a damaged file.
         if path.stat().st_size > MAX_UPLOAD_BYTES:
             return True
         if path.suffix.lower() == ".pdf":
             return len(pypdf.PdfReader(path).pages) > MAX_UPLOAD_PAGES
+        if path.suffix.lower() in (".txt", ".md", ".markdown"):
+            return len(path.read_text(encoding="utf-8")) > MAX_UPLOAD_CHARACTERS
         with zipfile.ZipFile(path) as archive:
             return sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES
     return False

@@ -102,7 +102,7 @@ class Study:
                 transaction.save(verdicts[0].rating(replies[0].id, name))
                 return
             if better not in (*SIDES, TIE):
-                raise DrkqgError("Say which reply is better, or that they are about the same.")
+                raise DrkqgError("Say which reply is better, or that it is a tie.")
             for side, verdict, reply, other in zip(SIDES, verdicts, replies, reversed(replies), strict=True):
                 won = 0.5 if better == TIE else float(better == side)
                 transaction.save(verdict.rating(reply.id, name, side=side, opponent=other.system, won=won))

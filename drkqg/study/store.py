@@ -47,7 +47,10 @@ class Store:
     def __init__(self, data_dir: Path, database: str | None = None, backup_dir: Path | None = None) -> None:
         """Open the database, migrate it, and restore from the backup whatever it lacks."""
         self.backup = Backup(backup_dir or data_dir / BACKUP_FOLDER)
-        self.durable = not os.environ.get("SPACE_ID") or bool(database or backup_dir)  # A Space's disk is wiped.
+        on_space = bool(os.environ.get("SPACE_ID"))  # Where the disk is wiped at every restart.
+        self.durable = not on_space or bool(database or backup_dir)
+        if on_space and backup_dir and not _is_mounted(backup_dir):
+            log.warning("%s is not on a mounted bucket, so it will not outlive a restart of this Space.", backup_dir)
         try:
             self.engine = _postgresql(database) if database else _sqlite(data_dir)
             with self._locked() as transaction:
@@ -89,6 +92,11 @@ class Store:
             transaction.execute(text(WRITE_LOCK[self.engine.dialect.name]))
             yield transaction
             transaction.commit()
+
+
+def _is_mounted(folder: Path) -> bool:
+    folder = folder.resolve()
+    return any(os.path.ismount(place) for place in (folder, *folder.parents[:-1]))
 
 
 def _sqlite(data_dir: Path) -> Engine:

@@ -1,28 +1,21 @@
 """A report, printed. What raters and sources wrote reaches the terminal as plain text: no markup, no escape codes."""
 
-from rich import box
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Column, Table
 
 from drkqg.study.report import Report
 from drkqg.study.tables import heading, summary, tables
 
-PIPED_WIDTH = 160
-
 
 def print_report(report: Report) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = PIPED_WIDTH
     console.print(heading(report), style="bold underline")
-    console.print(summary(report))
+    console.print(summary(report), soft_wrap=True)
     for table in tables(report):
         console.print(f"\n{table.title}", style="bold")
-        console.print(table.note, style="dim")
-        grid = Table(*(Column(name, overflow="fold") for name in table.header), box=box.SIMPLE_HEAD, show_edge=False)
-        for row in table.rows:
-            grid.add_row(*map(_printable, row))
-        console.print(grid)
+        console.print(table.note, style="dim", soft_wrap=True)
+        print(*_aligned([table.header, *table.rows]), sep="\n")
     for rank, worst in enumerate(report.worst, 1):
         console.print(f"\nWorst reply {rank}: {worst.mean:.2f}, from {worst.system}", style="bold")
         lines = [
@@ -36,6 +29,13 @@ def print_report(report: Report) -> None:
         for label, text in lines:
             grid.add_row(label, _printable(text))
         console.print(grid)
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    """Rich's own tables take seconds over a few thousand raters."""
+    rows = [list(map(_printable, row)) for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows]
 
 
 def _printable(text: str) -> str:

@@ -111,6 +111,7 @@ def write_packed(path):
         ("bytes.txt", lambda path: path.write_bytes(b"x" * (upload.MAX_UPLOAD_BYTES + 1))),
         ("pages.pdf", lambda path: write_pdf(path, ["x"] * (upload.MAX_UPLOAD_PAGES + 1))),
         ("words.txt", lambda path: path.write_text(f"{SENTENCE}\n" * 20_000, encoding="utf-8")),
+        ("words.html", lambda path: path.write_text(f"<p>{SENTENCE}" * 20_000, encoding="utf-8")),
         ("packed.docx", write_packed),
     ],
 )

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -143,3 +144,11 @@ def test_the_int8_reranker_agrees_with_transformers():
 def test_retrieval_needs_no_torch():
     code = "import sys; from drkqg.retrieval.retriever import open_retriever as o; o(['sample'], '.').retrieve('Moon')"
     subprocess.run([sys.executable, "-c", f"{code}; assert 'torch' not in sys.modules"], check=True)
+
+
+def test_the_manuals_own_source_answers_through_the_pipeline(tmp_path, monkeypatch, capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "sources.md").read_text(encoding="utf-8")
+    example = manual.partition("```python")[2].partition("```")[0]
+    monkeypatch.chdir(tmp_path)
+    exec(example.replace("Pipeline(", 'Pipeline(model="echo", '), {})
+    assert "at nine" in capsys.readouterr().out

@@ -1,6 +1,7 @@
 // The browser's half of panel.py. Gradio supplies `element`, `props`, `trigger` and `watch`.
 
 const panel = element.querySelector(".panel");
+const isWholePage = Boolean(element.closest(".study-page"));
 const STORAGE_KEY = "drkqg-remembered";
 
 // A frame inside another site may be refused storage. The address then still holds all that matters.
@@ -27,6 +28,7 @@ const tell = (text, isError = false) => {
 
 const draw = (html) => {
   panel.innerHTML = html;
+  if (isWholePage) scrollTo(0, 0);
   panel.querySelector("dialog")?.showModal();
   for (const input of panel.querySelectorAll("[data-link]")) input.value = new URL(input.dataset.link, location);
   for (const log of panel.querySelectorAll(".history")) log.scrollTop = log.scrollHeight;
@@ -60,17 +62,17 @@ panel.addEventListener("submit", (event) => {
   send(Object.fromEntries(new FormData(event.target, event.submitter)));
 });
 
-panel.addEventListener("click", async ({ target }) => {
+panel.addEventListener("click", ({ target }) => {
   if (!target.matches(".copy")) return;
   target.previousElementSibling.select();
   document.execCommand("copy"); // Unlike navigator.clipboard, this also works over plain HTTP.
   tell("Copied.");
 });
 
-// 1, 2 and 3 answer the question in focus and move on to the next.
+// One key answers the question in focus and moves on to the next.
 panel.addEventListener("keydown", (event) => {
   const question = event.target.closest(".scale");
-  const choice = question?.querySelectorAll("input")[event.key - 1];
+  const choice = [...(question?.querySelectorAll("input") ?? [])].find(({ dataset }) => dataset.key === event.key.toLowerCase());
   if (!choice || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   choice.checked = true;
@@ -79,4 +81,4 @@ panel.addEventListener("keydown", (event) => {
   (next?.querySelector("input:checked") ?? next?.querySelector("input") ?? choice).focus();
 });
 
-if (element.closest(".study-page")) send({ action: "open" });
+if (isWholePage) send({ action: "open" });
