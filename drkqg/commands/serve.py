@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from drkqg.commands.common import open_pipeline
@@ -16,7 +17,11 @@ log = logging.getLogger(__name__)
 @takes(*ALL_FLAGS)
 def serve(settings: Settings) -> None:
     """Serve the chat page and its API."""
+    from drkqg.study.config import read_config
+
     # Checked first, because the model takes seconds to load.
+    if settings.study:
+        read_config(settings.study)
     logins = parse_logins(settings.auth or [])
     check_address(settings.host or "127.0.0.1", settings.port or 0)
     keep_temporary_files_in(settings.data_dir / "tmp")
@@ -28,10 +33,19 @@ def serve(settings: Settings) -> None:
     if settings.share:
         log.warning(share_warning(has_login=bool(logins)))
     launch(blocks, settings, logins)
-    print(f"DRKQG is running at {blocks.local_url}", flush=True)
-    if blocks.share_url:
-        print(f"Its public link is {blocks.share_url}", flush=True)
+    print(*links(settings, str(blocks.local_url), blocks.share_url), sep="\n", flush=True)
     blocks.block_thread()
+
+
+def links(settings: Settings, local: str, public: str | None) -> Iterator[str]:
+    yield f"DRKQG is running at {local}"
+    if public:
+        yield f"Its public link is {public}"
+    address = (public or local).rstrip("/")
+    if settings.study:
+        yield f"Raters take part at {address}/study"
+    if settings.owner_secret:
+        yield f"Results are at {address}/owner"
 
 
 def parse_logins(logins: list[str]) -> list[tuple[str, str]]:

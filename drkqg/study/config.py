@@ -89,7 +89,9 @@ def read_config(name: str) -> StudyConfig:
     settings = tomllib.loads(files("drkqg").joinpath("bundled/study.toml").read_text(encoding="utf-8"))
     settings["name"] = Path(name).stem
     if name != DEFAULT:
-        settings |= _read_toml(Path(name))
+        if not (own := _read_toml(Path(name))):
+            raise DrkqgError(f"The study file {name} sets nothing; for the paper's protocol, use --study {DEFAULT}.")
+        settings |= own
     try:
         return StudyConfig.model_validate(settings)
     except ValidationError as error:

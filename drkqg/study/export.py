@@ -15,7 +15,7 @@ from drkqg.study.scales import SCALES
 from drkqg.study.store import Store
 
 OF_REPLY = ("study", "topic", "conversation", "position", "system", "model_version", "source")
-OF_TURN = ("user", "query", "knowledge", "response", "status", "notice")
+OF_TURN = ("user", "query", "knowledge", "response", "status", "failures", "notice")
 OF_RATING = ("reply", "rater", *SCALES, "comment", "right_query", "right_response", "side", "opponent", "won")
 COLUMNS = (*OF_REPLY, *OF_TURN, *OF_RATING, "rated_at")
 FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
@@ -81,7 +81,7 @@ def _rows(store: Store) -> Iterator[dict[str, Any]]:
 
 def _cell(value: Any) -> Any:
     """A leading apostrophe keeps a spreadsheet from running the text as a formula."""
-    if isinstance(value, list):
+    if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)
     if isinstance(value, str) and (value.startswith(("\t", "\r")) or value.lstrip().startswith(FORMULA_STARTS)):
         return "'" + value

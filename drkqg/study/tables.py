@@ -22,12 +22,12 @@ def heading(report: Report) -> str:
     return "Ratings from the chat" if report.study == CASUAL else f"Study: {report.study}"
 
 
-def summary(report: Report) -> str:
-    counts = {"Ratings": report.ratings, "Raters": len(report.raters)}
+def counts(report: Report) -> dict[str, str]:
+    numbers = {"Ratings": report.ratings, "Raters": len(report.raters)}
     if report.study != CASUAL:
-        counts["Finished conversations"] = report.conversations_finished
-        counts["Finished second passes"] = report.second_passes_finished
-    return " · ".join(f"{name}: {count:,}" for name, count in counts.items())
+        numbers["Finished conversations"] = report.conversations_finished
+        numbers["Finished second passes"] = report.second_passes_finished
+    return {name: f"{number:,}" for name, number in numbers.items()}
 
 
 def tables(report: Report) -> list[Table]:

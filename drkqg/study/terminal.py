@@ -5,13 +5,13 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from drkqg.study.report import Report
-from drkqg.study.tables import heading, summary, tables
+from drkqg.study.tables import counts, heading, tables
 
 
 def print_report(report: Report) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     console.print(heading(report), style="bold underline")
-    console.print(summary(report), soft_wrap=True)
+    console.print(" · ".join(f"{name}: {count}" for name, count in counts(report).items()), soft_wrap=True)
     for table in tables(report):
         console.print(f"\n{table.title}", style="bold")
         console.print(table.note, style="dim", soft_wrap=True)

@@ -108,7 +108,8 @@ class ChatPage:
         on(self.document.delete, self._remove_document)
         gr.api(plain_errors(self.chat), api_name="chat", **answers)
 
-    def draw(self, visitor: Visitor) -> Drawing:
+    def draw(self, visitor: Visitor, refusal: str = "") -> Drawing:
+        """`refusal` is why the document that they have just given was not taken."""
         entries, draft, selected = visitor.view()
         shown = selected or draft
         position = entries.index(selected) if selected else draft.position if draft else 0
@@ -121,7 +122,7 @@ class ChatPage:
             self.transcript: _part("transcript", entries, draft, selected, EXAMPLES),
             self.query: _part("query", turn, history, turn_id, draft is not None and not draft.ended),
             self.knowledge: _part("knowledge", turn, several_sources),
-            self.document: _part("document", visitor.upload, UPLOAD_LIMITS),
+            self.document: _part("document", visitor.upload, UPLOAD_LIMITS, refusal, visitor.only == []),
             # Left alone under a draft, so that its listeners do not compete with the answer.
             self.selected_id: gr.skip() if draft and not selected else turn_id,
         }
@@ -211,13 +212,17 @@ class ChatPage:
         visitor.only = names
         return self.draw(visitor)
 
-    def _add_document(self, file: str, request: gr.Request) -> Drawing:
+    def _add_document(self, file: str, request: gr.Request) -> Iterator[Drawing]:
         visitor, path = self.visitors.of(request), Path(file)
+        refusal = ""
         try:
+            yield {self.document: _part("reading", path.name)}
             self.visitors.keep_upload(visitor, Upload(path.name, open_upload(path)))
+        except Exception as error:
+            refusal = explain(error)
         finally:
             path.unlink(missing_ok=True)  # Gradio serves it to anyone with its URL for as long as it exists.
-        return self.draw(visitor)
+        yield self.draw(visitor, refusal)
 
     def _remove_document(self, request: gr.Request) -> Drawing:
         visitor = self.visitors.of(request)

@@ -63,8 +63,12 @@ def test_a_chat_is_in_no_file_log_or_other_visitors_page(echo_server):
     assert "xyzzy" not in answer
 
 
-def test_auth_guards_the_api(serve):
-    server = serve(env={"DRKQG_AUTH": "ann:correct horse"})
+def test_a_login_guards_the_api_and_every_page(serve):
+    server = serve("--study", "default", env={"DRKQG_AUTH": "ann:correct horse"})
     assert httpx.post(f"{server.url}gradio_api/call/chat", json={"data": ["Mars"]}).status_code == 401
+    call = {"fn_index": 0, "data": [], "session_hash": "s"}
+    assert httpx.post(f"{server.url}gradio_api/queue/join", json=call).status_code == 401
+    for page in ("study", "shared", "owner"):
+        assert '"auth_required":true' in httpx.get(server.url + page).text.replace(" ", "")
     with connect(server, auth=("ann", "correct horse")) as client:
         assert client.predict("Mars", api_name="/chat")["status"] == "answered"

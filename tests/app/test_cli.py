@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from drkqg.cli import main
 from drkqg.commands.predict import predictions
-from drkqg.commands.serve import share_warning
+from drkqg.commands.serve import links, share_warning
 from drkqg.dialogue import MAX_MESSAGE_CHARACTERS, Dialogue, Passage, Turn
 from drkqg.settings import ALL_FLAGS, Settings, takes
 
@@ -68,6 +68,7 @@ def test_a_flag_beats_its_variable_which_beats_the_default():
         (["chat", "--model", "./absent", "--source", "sample"], "absent"),
         (["index", "absent", "--out", "index"], "absent"),
         (["serve", "--auth", "ann", *ECHO], "USER:PASSWORD"),
+        (["serve", "--study", "absent.toml", "--model", "./absent", "--source", "sample"], "absent.toml"),
         (["serve", "--data-dir", "dialogues.jsonl", *ECHO], "--data-dir"),
     ],
 )
@@ -93,6 +94,12 @@ def test_the_share_warning_says_how_long_and_who():
     assert "a week at most" in share_warning(has_login=True)
     assert "no login" in share_warning(has_login=False)
     assert "no login" not in share_warning(has_login=True)
+
+
+def test_raters_and_the_owner_are_given_the_public_link():
+    lines = list(links(Settings(study="default", owner_secret="s"), "http://127.0.0.1:1/", "https://example.org"))
+    assert [line.split()[-1] for line in lines[2:]] == ["https://example.org/study", "https://example.org/owner"]
+    assert list(links(Settings(), "http://127.0.0.1:1/", None)) == ["DRKQG is running at http://127.0.0.1:1/"]
 
 
 def records(run, *flags):

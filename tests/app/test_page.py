@@ -117,7 +117,7 @@ def test_markup_in_a_message_or_passage_stays_text(new_page, echo_server):
     visit(page, echo_server.url)
     markup = "Otters <img src=probe.png> ![a](probe.png) <script>window.ran=1</script> ${window.ran=1} {{value}} `\\"
     upload(page, "<i>otters.txt", markup.encode())
-    expect(page.locator(".document")).to_contain_text("otters.txt")
+    expect(page.locator(".document")).to_contain_text("otters.txt Remove")
     say(page, markup)
     expect(page.locator(".said")).to_have_text(markup)
     expect(page.locator("#query .query")).to_have_text(markup)

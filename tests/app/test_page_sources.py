@@ -108,6 +108,8 @@ def test_a_failed_source_is_named_and_can_be_switched_off(page, timetable):
     page.reload()
     expect(page.locator(".turn")).to_have_count(2)
     expect(page.get_by_role("checkbox", name="timetable")).not_to_be_checked()
+    page.get_by_role("checkbox", name="sample").uncheck()
+    expect(page.locator("#sources")).to_contain_text("No source is ticked")
 
 
 def test_a_banner_shows_while_the_sample_stands_in(page, pipeline, timetable, monkeypatch):
@@ -136,16 +138,19 @@ def test_a_bug_costs_one_turn_and_logs_no_message(page, pipeline, monkeypatch, c
 
 
 def test_an_upload_is_private_and_deleted_when_its_visitor_leaves(page, new_page, url, tmp_path, monkeypatch):
-    documents = weakref.WeakSet()
+    documents, may_read = weakref.WeakSet(), threading.Event()
 
     def open_and_watch(path):
+        may_read.wait(60)
         documents.add(document := open_upload(path))
         return document
 
     monkeypatch.setattr("drkqg.ui.chat_page.open_upload", open_and_watch)
     expect(page.locator("#document")).to_contain_text(UPLOAD_LIMITS)
     upload(page, "notes.txt", NOTES)
-    expect(page.locator(".document")).to_contain_text("notes.txt")
+    expect(page.locator(".document")).to_have_text("Reading notes.txt…")
+    may_read.set()
+    expect(page.locator(".document")).to_have_text("notes.txt Remove")
     page.reload()
     expect(page.locator(".document")).to_contain_text("notes.txt")
     say(page, QUESTION)
@@ -176,10 +181,11 @@ def test_a_dropped_document_outlasts_refused_ones_until_it_is_removed(page):
         }""",
         NOTES.decode(),
     )
-    expect(page.locator(".document")).to_contain_text("notes.txt")
-    for name, content in {"photo.png": b"PNG", "large.txt": b"a" * (MAX_UPLOAD_BYTES + 1)}.items():
-        upload(page, name, content)
-        expect(page.locator(".toast-body", has_text=name)).to_be_attached()
+    expect(page.locator(".document")).to_have_text("notes.txt Remove")
+    upload(page, "photo.png", b"PNG")
+    expect(page.locator("#document .failure")).to_contain_text("photo.png cannot be uploaded")
+    upload(page, "large.txt", b"a" * (MAX_UPLOAD_BYTES + 1))
+    expect(page.locator(".toast-body", has_text="large.txt")).to_be_attached()
     say(page, QUESTION)
     expect(page.locator(".reply")).to_contain_text("flowerpot")
 

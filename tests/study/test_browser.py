@@ -114,6 +114,9 @@ def test_a_whole_study_by_keyboard(serve, new_page, tmp_path, documents):
     expect(owner.locator("figure circle")).to_have_count(8)
     assert_markup_stayed_text(owner, "#owner")
     assert len(list(csv.DictReader(download(owner, "Export CSV").splitlines()))) == 16
+    expect(owner.locator(".counts dd").first).to_have_text("16")
+    owner.get_by_label("Leave out raters").check()
+    expect(owner.locator(".counts dd").first).to_have_text("8")
 
 
 def test_a_link_is_shared_survives_a_restart_is_continued_and_is_revoked(serve, new_page, documents, tmp_path):
@@ -121,7 +124,7 @@ def test_a_link_is_shared_survives_a_restart_is_continued_and_is_revoked(serve, 
     sharer = visit(new_page(), server.url)
     (tmp_path / "diary.txt").write_text("My telescope is called Gertrude.")
     sharer.locator("#sources input[type=file]").set_input_files(tmp_path / "diary.txt")
-    expect(sharer.locator("#document")).to_contain_text("diary.txt")
+    expect(sharer.locator("#document")).to_contain_text("diary.txt Remove")
     say(sharer, f"Is the Moon rocky? {MARKUP}")
     say(sharer, "What is my telescope called?")
     assert "Gertrude" in download(sharer, "Download Markdown")

@@ -30,6 +30,7 @@ def test_a_file_saved_on_windows_overrides_only_what_it_names(tmp_path):
         (b'[[systems]]\nmodel = "echo"', "systems: number 1: name"),
         (b'checks = [{message="a", title="a", passage="a", reply="a", expect={fun=1}}]', "expect: it takes scores"),
         ('topics = ["é"]'.encode("utf-16"), "not UTF-8"),
+        (b"\n", "sets nothing"),
         (None, "cannot be read"),
     ],
 )

@@ -3,7 +3,6 @@
 import json
 import re
 
-import httpx
 import pytest
 from gradio_client import Client
 
@@ -154,11 +153,3 @@ def test_links_from_crowd_platforms(server):
     client.submit("study", action="consent", workerId="A2")
     assert "Your topic" in PlainClient(server.url).submit("study", action="open", workerId="A2")["html"]
     assert "I agree" in client.submit("study", action="open", workerId="A3")["html"]
-
-
-def test_a_login_guards_every_page(serve):
-    url = serve("--auth", "ann:pw", "--study", "default").url
-    call = {"fn_index": 0, "data": [], "session_hash": "s"}
-    assert httpx.post(url + "gradio_api/queue/join", json=call, trust_env=False).status_code == 401
-    for page in ("study", "shared", "owner"):
-        assert '"auth_required":true' in httpx.get(url + page, trust_env=False).text.replace(" ", "")

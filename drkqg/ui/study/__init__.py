@@ -1,7 +1,5 @@
 """Rating, sharing and studies on the web."""
 
-import logging
-
 from drkqg.study.config import read_config
 from drkqg.study.protocol import Study
 from drkqg.study.store import Store
@@ -10,8 +8,6 @@ from drkqg.ui.study.chat_rating import ChatRating
 from drkqg.ui.study.owner_page import OwnerPage
 from drkqg.ui.study.rater_page import RaterPage, open_systems
 from drkqg.ui.study.sharing import Sharing
-
-log = logging.getLogger(__name__)
 
 
 def mount(page: ChatPage) -> None:
@@ -24,4 +20,3 @@ def mount(page: ChatPage) -> None:
     if settings.study:
         config = read_config(settings.study)
         RaterPage(page.blocks, Study(config, store, open_systems(config, page.pipeline, settings)))
-        log.info("The study %s is open: its link is the app's address followed by /study.", config.name)

@@ -12,7 +12,7 @@ from drkqg.study.plot import plot
 from drkqg.study.records import id_from
 from drkqg.study.report import Report, build_reports
 from drkqg.study.store import Store
-from drkqg.study.tables import heading, summary, tables
+from drkqg.study.tables import counts, heading, tables
 from drkqg.ui.study.panel import Form, View, panel, part
 
 
@@ -43,4 +43,4 @@ class OwnerPage:
 
 def _section(report: Report) -> Markup:
     figure = Markup(plot(report.systems))  # ElementTree has escaped its text.
-    return Markup(part("owner", "section", heading(report), summary(report), tables(report), figure, report.worst))
+    return Markup(part("owner", "section", heading(report), counts(report), tables(report), figure, report.worst))

@@ -62,6 +62,10 @@ panel.addEventListener("submit", (event) => {
   send(Object.fromEntries(new FormData(event.target, event.submitter)));
 });
 
+panel.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submits]")) target.form.requestSubmit(target.form.querySelector("button"));
+});
+
 panel.addEventListener("click", ({ target }) => {
   if (!target.matches(".copy")) return;
   target.previousElementSibling.select();

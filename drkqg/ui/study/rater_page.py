@@ -1,9 +1,11 @@
 """/study: the page that a rater's link opens."""
 
+from dataclasses import replace
 from functools import cache, partial
 
 import gradio as gr
 
+from drkqg.commands.common import open_pipeline
 from drkqg.errors import DrkqgError
 from drkqg.pipeline import Pipeline
 from drkqg.settings import Settings
@@ -25,10 +27,7 @@ def open_systems(config: StudyConfig, own: Pipeline, settings: Settings) -> dict
 
     @cache
     def load(model: str | None) -> Pipeline:
-        if model in (None, settings.model):
-            return own
-        placement = {"device_map": settings.device_map, "eight_bit": settings.eight_bit}
-        return Pipeline(settings.source or None, model, data_dir=settings.data_dir, **placement)
+        return own if model in (None, settings.model) else open_pipeline(replace(settings, model=model))
 
     systems = {}
     for system in config.systems:
