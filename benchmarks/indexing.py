@@ -10,6 +10,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -38,6 +39,15 @@ def measure_build(corpus: Path, out: Path) -> tuple[int, float, float]:
     return passages, time.perf_counter() - began, peak / 1e6
 
 
+def measure_search(search: Callable[[str], object], queries: Sequence[str]) -> str:
+    times = []
+    for query in queries:
+        began = time.perf_counter()
+        search(query)
+        times.append(1000 * (time.perf_counter() - began))
+    return f"{len(times)} queries: median {statistics.median(times):.1f} ms, most {max(times):.1f} ms"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
@@ -55,16 +65,8 @@ def main() -> None:
             print(f"{corpus.stat().st_size / 1e6:.0f} MB, {passages:,} passages: {seconds:.1f} s, peak {peak:.0f} MB")
 
         source = IndexSource(Path(scratch, "1"))
-        for name, search, asked in [
-            ("search", source.search, queries),
-            ("search and rerank", Retriever([source]).retrieve, queries[:RERANKED_QUERIES]),
-        ]:
-            times = []
-            for query in asked:
-                began = time.perf_counter()
-                search(query)
-                times.append(1000 * (time.perf_counter() - began))
-            print(f"{name}, {len(asked)} queries: median {statistics.median(times):.1f} ms, most {max(times):.1f} ms")
+        print("search,", measure_search(source.search, queries))
+        print("search and rerank,", measure_search(Retriever([source]).retrieve, queries[:RERANKED_QUERIES]))
 
 
 if __name__ == "__main__":

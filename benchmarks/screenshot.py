@@ -1,19 +1,43 @@
-"""Remakes assets/screenshot.png from the bundled model: python -m benchmarks.screenshot"""
+"""Remakes the screenshots in assets/ from the bundled model: python -m benchmarks.screenshot"""
 
 import tempfile
 from pathlib import Path
 
-from benchmarks.driver import APP, Server, chromium, say, visit
+from playwright.sync_api import Page
 
+from benchmarks.driver import APP, Server, chromium, press, say, visit
+
+ASSETS = APP.parent / "assets"
 MESSAGES = ("Tell me about Marie Curie", "Where was she born?", "And who did she marry?")
+STUDY = 'topics = ["A scientist whose life you would like to know better"]'
+
+
+def chat(page: Page, url: str) -> None:
+    visit(page, url)
+    for message in MESSAGES:
+        say(page, message)
+    page.get_by_role("button", name="Save rating").wait_for()
+
+
+def study(page: Page, url: str) -> None:
+    page.goto(url + "study")
+    press(page, "I agree, start")
+    for position, keys in enumerate(("1111\n", "11")):
+        page.get_by_label("Message").fill(MESSAGES[position])
+        press(page, "Send")
+        page.locator(f"[data-step='rate 0 {position}']").wait_for()
+        page.keyboard.type(keys)
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, Server(Path(folder), echo=False) as server, chromium() as browser:
-        page = visit(browser.new_page(viewport={"width": 1280, "height": 800}, device_scale_factor=1.5), server.url)
-        for message in MESSAGES:
-            say(page, message)
-        page.screenshot(path=APP.parent / "assets" / "screenshot.png", animations="disabled")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "study.toml").write_text(STUDY)
+        with Server(folder, "--study", folder / "study.toml", echo=False) as server, chromium() as browser:
+            for file, scene, height in (("screenshot.png", chat, 800), ("study.png", study, 880)):
+                page = browser.new_page(viewport={"width": 1280, "height": height}, device_scale_factor=1.5)
+                scene(page, server.url)
+                page.screenshot(path=ASSETS / file, animations="disabled")
 
 
 if __name__ == "__main__":

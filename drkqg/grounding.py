@@ -127,7 +127,7 @@ def copied_spans(sentence: str, passage: str) -> list[tuple[int, int]]:
     written = [word.lower() for word in _WORD.findall(sentence)]
     found = list(_WORD.finditer(passage))
     source = [word[0].lower() for word in found]
-    spans = []
+    spans: list[tuple[int, int]] = []
     while True:  # Longest first, in any order: a reply often turns its source around.
         at, start, size = SequenceMatcher(None, written, source, autojunk=False).find_longest_match()
         if not size:

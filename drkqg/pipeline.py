@@ -21,7 +21,7 @@ MOST_PASSAGES = 3
 SCORE_MARGIN = 6.0  # A passage this far below the best, in the reranker's logits, only distracts.
 REMEMBERED_TURNS = 16
 
-_MORE = re.compile(r"^(?:tell me )?more\b|^what else\b|^(?:go on|continue)\W*$", re.IGNORECASE)
+_MORE = re.compile(r"^(?:tell me )?more\b|^what else\b|^(?:go on|continue|anything else)\W*$", re.IGNORECASE)
 
 Sources = str | PathLike[str] | Source | Sequence[str | Source] | None
 

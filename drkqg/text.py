@@ -26,6 +26,12 @@ _ABBREVIATED = frozenset(_ABBREVIATIONS.split())
 _OPENER = re.compile(r"(?:The|It|Its|He|She|His|Her|They|Their|This|These|There|In|However|After|When|But) ")
 _BREAK = re.compile(r"""[.!?](?<![.!?]{2})[.!?]*["'”’»)\]]*\s+|[。！？]+[”’」』）]*\s*|\n\s*""")
 _LAST_WORD = re.compile(r"[\w'’°]*$")
+_CONTROLS = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0e-\x1b]")
+
+
+def without_controls(text: str) -> str:
+    """The text without a terminal's colour codes, or any other control character that is not white space."""
+    return _CONTROLS.sub("", text)
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:

@@ -26,12 +26,16 @@ def save_adapters(network: Network, folder: Path, module: ModuleName) -> None:
             path.unlink()
 
 
-def load_adapters(network: Network, folder: Path, module: ModuleName) -> None:
-    """Tensors of a mechanism that the configuration switches off are passed over."""
+def load_adapters(network: Network, folder: Path, module: ModuleName, *, may_grow: bool = False) -> None:
+    """Tensors of a mechanism that the configuration switches off are passed over.
+
+    With `may_grow`, a mechanism that the folder lacks keeps its first values, which change nothing.
+    """
     try:
         tensors = {name: tensor for path in adapter_files(folder, module) for name, tensor in load_file(path).items()}
         with torch.no_grad():
             for name, parameter in network.trainable().items():
-                parameter.copy_(tensors[name])
+                if name in tensors or not (may_grow and tensors):
+                    parameter.copy_(tensors[name])
     except (KeyError, RuntimeError, SafetensorError) as error:
         raise DrkqgError(f"The {module} adapters in {folder} are missing, damaged or of another shape.") from error

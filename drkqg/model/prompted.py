@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
@@ -43,7 +44,7 @@ class PromptedModel:
     def __init__(self, name: str, *, device_map: str, eight_bit: bool) -> None:
         self.version = f"prompted:{name}"
         folder = fetch(name)
-        self._tokenizer = AutoTokenizer.from_pretrained(folder)
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
         self._is_chat = not AutoConfig.from_pretrained(folder).is_encoder_decoder
         if self._is_chat and not self._tokenizer.chat_template:
             raise DrkqgError(f"{name} has no chat template, so it cannot be prompted: name an instruction model.")

@@ -73,7 +73,9 @@ def _markdown(path: Path) -> str:
 
 
 def _html(path: Path) -> str:
-    return _markup(UnicodeDammit(path.read_bytes(), is_html=True).unicode_markup or "")
+    """Valid UTF-8 outranks a stale declaration, and ISO 8859-1 means Windows-1252, as it does to a browser."""
+    page = UnicodeDammit(path.read_bytes(), is_html=True, user_encodings=["utf-8"], exclude_encodings=["iso-8859-1"])
+    return _markup(page.unicode_markup or "")
 
 
 def _word(path: Path) -> str:

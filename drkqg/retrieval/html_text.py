@@ -4,19 +4,20 @@ import re
 
 from lxml.html import HtmlElement, HTMLParser, document_fromstring
 
+from drkqg.text import without_controls
+
 _BLOCKS = "address article aside blockquote caption dd details div dt figcaption li main p pre section tr"
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _NOT_PROSE = {"head", "script", "style", "noscript", "template", "nav", "footer", "button", "select", "svg"}
-_WIKI_FURNITURE = {"navbox", "hatnote", "ambox", "thumb", "toc", "noprint", "reference", "mw-ref", "mw-editsection"}
+_WIKI_FURNITURE = {"navbox", "hatnote", "ambox", "thumb", "toc", "noprint", "mw-ref", "mw-editsection"}
 _HIDDEN = re.compile(r"display:\s*none")
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f]")
 _LINE, _CELL = "\u2029", "\ue000"  # Marks that outlast the collapsing of white space.
 
 
 def html_text(markup: str) -> str:
     """A line for each paragraph, list item or table row, and `== heading ==` for each heading."""
     parser = HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
-    page = document_fromstring(_CONTROLS.sub(" ", f"{markup}<p>").encode(), parser)
+    page = document_fromstring(" ".join(without_controls(f"{markup}<p>").split()).encode(), parser)
     for element in list(filter(_is_furniture, page.iterdescendants())):
         element.drop_tree()
     _mark_layout(page)
@@ -31,9 +32,11 @@ def html_text(markup: str) -> str:
 
 
 def _is_furniture(element: HtmlElement) -> bool:
+    classes = element.get("class", "").split()
     return (
         element.tag in _NOT_PROSE
-        or not _WIKI_FURNITURE.isdisjoint(element.get("class", "").split())
+        or not _WIKI_FURNITURE.isdisjoint(classes)
+        or (element.tag == "sup" and "reference" in classes)  # A footnote's mark. Sphinx gives its links this class.
         or _HIDDEN.search(element.get("style", "")) is not None
     )
 

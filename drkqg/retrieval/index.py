@@ -109,7 +109,7 @@ def _list_files(path: Path) -> tuple[dict[str, Path], list[str]]:
         raise DrkqgError(f"There is no file or folder {path}.")
     if not path.is_dir():
         return {path.name: path}, []
-    files = {}
+    files: dict[str, Path] = {}
     for parent, folders, names in os.walk(path):
         folders[:] = [
             name for name in folders if not name.startswith(".") and not Path(parent, name, MANIFEST).exists()

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from drkqg.dialogue import Passage
 from drkqg.retrieval.paragraphs import is_heading, join_lists
-from drkqg.text import sentence_spans
+from drkqg.text import sentence_spans, without_controls
 
 PASSAGE_CHARACTERS = 420
 LONGEST_SENTENCE = 2 * PASSAGE_CHARACTERS  # Anything longer is a list or a table, and is cut between words.
@@ -27,7 +27,7 @@ def split_article(title: str, text: str, *, url: str = "", licence: str = "") ->
     location = ""
     title = unicodedata.normalize("NFC", title).strip()
     for line in unicodedata.normalize("NFC", text).splitlines():
-        paragraph = " ".join(line.split())
+        paragraph = " ".join((line if line.isprintable() else without_controls(line)).split())
         if is_heading(paragraph):
             location = paragraph.strip("= ") or location
         elif paragraph:

@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+import unicodedata
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -49,6 +50,7 @@ class Retriever:
         extra: Sequence[Source] = (),
     ) -> Retrieval:
         """Search `only` some of the sources, or all, and any `extra` ones. `recent` passages' articles are reread."""
+        query = unicodedata.normalize("NFC", query)  # As titles are.
         named = _by_name([*self._sources.values(), *extra])
         chosen = {name: s for name, s in named.items() if only is None or name in only or name not in self._sources}
         rankings, failures = self._search(chosen, query, recent)

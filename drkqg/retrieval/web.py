@@ -49,16 +49,19 @@ class Web:
 
     def __init__(self) -> None:
         try:
+            import ddgs.engines
             import ddgs.exceptions
         except ImportError as error:
             raise DrkqgError('Web search needs the ddgs package: pip install ".[web]".') from error
         self._ddgs = ddgs
+        # By default it asks two encyclopedias first, and Wikipedia without the operator's contact or any rate limit.
+        self._engines = ",".join(ddgs.engines.ENGINES["text"].keys() - {"wikipedia", "grokipedia"})
 
     def search(self, query: str) -> list[Passage]:
         if not (terms := without_operators(query)):
             return []
         try:
-            results = self._ddgs.DDGS(timeout=5).text(" ".join(terms), max_results=10)
+            results = self._ddgs.DDGS(timeout=5).text(" ".join(terms), max_results=10, backend=self._engines)
         except self._ddgs.exceptions.DDGSException as error:  # It raises the same for "blocked" as for "no results".
             raise SourceError("web search returned nothing: its engines may be refusing requests.") from error
         return _snippets([_Result(title=r.get("title"), url=r.get("href"), content=r.get("body")) for r in results])

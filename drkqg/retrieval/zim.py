@@ -40,7 +40,7 @@ class Zim:
     def follow_up(self, query: str, titles: Sequence[str]) -> list[Passage]:
         try:
             with self._lock:
-                named = longest_names(filter(self._archive.has_entry_by_title, title_guesses(query)))
+                named = longest_names(filter(self._archive.has_entry_by_title, self._guesses(query)))
                 known = filter(self._archive.has_entry_by_title, [*titles, *named[:SEARCH_HITS]])
                 paths = [self._archive.get_entry_by_title(title).get_item().path for title in known]
                 paths += islice(self._hits(query), SEARCH_HITS)
@@ -50,6 +50,11 @@ class Zim:
         if not paths and not self._archive.has_fulltext_index:
             raise SourceError(f"{self.name} has no full-text index, so a question must name one of its articles.")
         return in_memory(self.name, passages).follow_up(query, titles)
+
+    def _guesses(self, query: str) -> list[str]:
+        """With no index to search, any of the query's words may be the way in."""
+        single_words = [] if self._archive.has_fulltext_index else keywords(query)
+        return [*title_guesses(query), *map(str.capitalize, single_words)]
 
     def _hits(self, query: str) -> Iterator[str]:
         """The archive's search wants every word, so try them all, then one fewer, and so on."""

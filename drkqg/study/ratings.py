@@ -35,11 +35,12 @@ class Verdict:
                 check_text(f"corrected {what}", correction)
 
     def rating(self, reply_id: str, rater: str, **comparison: Any) -> Rating:
+        scores: dict[str, Any] = {name: float(score) for name, score in self.scores.items()}
         return Rating(
             id=id_from(reply_id, rater),
             reply=reply_id,
             rater=rater,
-            **{name: float(score) for name, score in self.scores.items()},
+            **scores,
             comment=self.comment,
             right_query=self.right_query,
             right_response=self.right_response,

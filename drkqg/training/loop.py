@@ -41,7 +41,7 @@ def train(
     backbone = load_backbone(recipe.model.backbone, device_map=device_map, dtype=_training_dtype())
     network = Network(backbone, getattr(recipe.model, recipe.module))
     if start_from:
-        load_adapters(network, start_from, recipe.module)
+        load_adapters(network, start_from, recipe.module, may_grow=True)
     optimizer = make_optimizer(network, recipe.learning_rate)
     out.mkdir(parents=True, exist_ok=True)
     checkpoint = Checkpoint(out / f"{recipe.module}.checkpoint", _fingerprint(recipe, batches), network, optimizer)

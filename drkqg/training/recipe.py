@@ -15,7 +15,7 @@ class Ingredient(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     file: str  # "{data}" stands for the folder given as --data.
-    passes: float = Field(1.0, gt=0)  # Under 1 takes a sample; over 1 repeats the file, with new noise.
+    passes: float = Field(default=1.0, gt=0)  # Under 1 takes a sample; over 1 repeats the file, with new noise.
     message_is_query: bool = False  # For files of lone questions, which have no `query`.
     searches_only: bool = False  # For files whose "no search" labels are unreliable.
     splice: float = 0.0
@@ -31,13 +31,13 @@ class Recipe(BaseModel):
     data: list[Ingredient] = Field(min_length=1)
     model: ModelConfig = ModelConfig()
     seed: int = 0
-    batch_size: int = Field(8, gt=0)
-    learning_rate: float = Field(2e-2, gt=0)  # Relative to the size of each frozen weight: see `optimizer.py`.
+    batch_size: int = Field(default=8, gt=0)
+    learning_rate: float = Field(default=2e-2, gt=0)  # Relative to the size of each frozen weight: see `optimizer.py`.
     warmup_steps: int = 20
-    validation_percent: int = Field(5, ge=0, lt=100)
+    validation_percent: int = Field(default=5, ge=0, lt=100)
     validation_examples: int = 96
-    validate_every: int = Field(200, gt=0)
-    checkpoint_every: int = Field(25, gt=0)
+    validate_every: int = Field(default=200, gt=0)
+    checkpoint_every: int = Field(default=25, gt=0)
 
     @classmethod
     def read(cls, path: Path) -> "Recipe":

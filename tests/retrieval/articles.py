@@ -24,7 +24,7 @@ ARTICLES = {
     "Jiří Kovář": "Jiří Kovář was a clockmaker who built the astronomical clock of Dolní Lhota.",
     "The Which": "The Which were a folk band that recorded four albums.",
 }
-REDIRECTS = {"Lady of the Lens": "Ottoline Varga"}
+REDIRECTS = {"Lady of the Lens": "Ottoline Varga", "Clockmaker": "Jiří Kovář"}
 
 
 def as_html(title, text):

@@ -5,9 +5,10 @@ import json
 import httpx
 import pytest
 
+from benchmarks.local_wiki import missing_packages
 from drkqg.retrieval import client
 from tests.retrieval.articles import ARTICLES
-from tests.retrieval.real_wiki import missing_packages, real_wiki
+from tests.retrieval.real_wiki import build_wiki
 from tests.retrieval.stand_in import StandIn
 
 
@@ -29,7 +30,7 @@ def wiki(tmp_path_factory):
     """The address of a real MediaWiki's api.php."""
     if reason := missing_packages():
         pytest.skip(reason)
-    with real_wiki(tmp_path_factory.mktemp("wiki")) as address:
+    with build_wiki(tmp_path_factory.mktemp("wiki")).serve() as address:
         yield address
 
 

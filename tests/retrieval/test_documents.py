@@ -49,9 +49,28 @@ def test_another_encoding_is_named_not_misread(tmp_path, name, encoding):
         read(path)
 
 
-def test_html_is_read_in_the_encoding_that_it_declares(tmp_path):
-    (path := tmp_path / "a.htm").write_text('<meta charset="windows-1251"><p>Кава — напой.', encoding="cp1251")
-    assert read(path) == [("", "Кава — напой.")]
+@pytest.mark.parametrize(
+    "declared, encoding, text",
+    [
+        ("windows-1251", "cp1251", "Кава — напой."),
+        ("iso-8859-1", "cp1252", "The “café”."),
+        ("windows-1252", "utf-8", "The café."),
+        ("utf-8", "utf-16", "The café."),
+    ],
+)
+def test_html_is_read_as_unicode_or_in_the_encoding_that_it_declares(tmp_path, declared, encoding, text):
+    (path := tmp_path / "a.htm").write_text(f'<meta charset="{declared}"><p>{text}', encoding=encoding)
+    assert read(path) == [("", text)]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.html"])
+def test_a_terminals_colours_are_left_out(tmp_path, name):
+    (path := tmp_path / name).write_text("All \x1b[1;32mtwelve\x1b[0m passed.\a\f")
+    assert read(path) == [("", "All twelve passed.")]
+
+
+def test_the_links_of_a_sphinx_page_keep_their_words():
+    assert html_text('<p>Install <a class="reference external" href="x">Python</a> first.') == "Install Python first."
 
 
 def test_a_pdf_is_cited_by_page_and_its_blank_pages_are_reported(tmp_path, caplog):

@@ -92,9 +92,11 @@ def test_a_blocked_web_search_has_failed(tmp_path, monkeypatch):
         def search(self, query, **options):
             return None
 
-    monkeypatch.setattr(ddgs.DDGS, "_get_engines", lambda *_: [Blocked()])
+    asked = []
+    monkeypatch.setattr(ddgs.DDGS, "_get_engines", lambda _, kind, names: asked.extend(names.split(",")) or [Blocked()])
     with pytest.raises(SourceError, match="refusing"):
         open_source("web", tmp_path).search(QUERY)
+    assert "duckduckgo" in asked and not {"auto", "wikipedia"} & set(asked)
 
 
 def test_a_password_in_an_address_is_never_shown(service, tmp_path):

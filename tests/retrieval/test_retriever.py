@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -118,6 +119,8 @@ def test_an_archive_without_an_index_answers_by_title_and_says_when_it_cannot(tm
     pytest.importorskip("libzim")
     archive = open_retriever([str(write_zim(tmp_path / "bare.zim", searchable=False))], tmp_path)
     assert archive.retrieve("who was the Lady of the Lens").passages[0].title == "Ottoline Varga"
+    for query in ("what did the clockmaker build", unicodedata.normalize("NFD", "Jiří Kovář")):
+        assert archive.retrieve(query).passages[0].title == "Jiří Kovář"
     assert "no full-text index" in archive.retrieve("granite").failures["bare.zim"]
 
 

@@ -67,14 +67,14 @@ def test_no_syntax_reaches_a_wiki(query):
     assert not set("".join(title_guesses(query))) & set("|#\n")
 
 
-LINES = '{"id": 7, "turns": [{"user": "café?"}]}\r\n\r\n{"turns": []}'
+LINES = '{"id": 7, "turns": [{"user": "cafe\u0301?"}]}\r\n\r\n{"turns": []}'
 
 
 @pytest.mark.parametrize("name, pack", [("d.jsonl", bytes), ("d.jsonl.gz", gzip.compress), ("d.xz", lzma.compress)])
 def test_dialogues_from_windows_packed_or_not(tmp_path, name, pack):
     (tmp_path / name).write_bytes(pack(LINES.encode("utf-8-sig")))
     first, second = read_dialogues(tmp_path / name)
-    assert (first.id, first.turns[0].user, second.id) == ("7", "café?", "3")
+    assert (first.id, first.turns[0].user, second.id) == ("7", "café?", "2")
 
 
 @pytest.mark.parametrize(
