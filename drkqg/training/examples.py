@@ -55,7 +55,7 @@ class ExampleMaker:
         self._ingredient = ingredient
         self._vocabulary = vocabulary
         self._rng = rng
-        self._picker = KnowledgePicker(source, rng)
+        self._picker = KnowledgePicker(source, rng, rerank=ingredient.rerank)
         self._names = [name for d in dialogues for turn in d.turns for name in noise.names_in(turn.query or "")]
 
     def make(self, module: ModuleName, most: int | None = None) -> list[Example]:

@@ -5,24 +5,29 @@ from collections.abc import Sequence
 
 from drkqg.dialogue import Dialogue, Passage, Turn
 from drkqg.retrieval.passages import split_article
+from drkqg.retrieval.reranker import load_reranker
 from drkqg.retrieval.source import Source
 from drkqg.text import contains, content_words
 
 PASSAGE_COUNTS = (1, 2, 2, 2, 3, 3, 3)
 EVIDENCE_FIRST = 0.5  # Otherwise the order is shuffled.
+RERANKED = 12
 
 
 class KnowledgePicker:
     """With a source, evidence is read as that source cuts it, and distractors come from its search."""
 
-    def __init__(self, source: Source | None, rng: random.Random) -> None:
+    def __init__(self, source: Source | None, rng: random.Random, *, rerank: bool = False) -> None:
         self._source = source
+        self._rerank = rerank
         self._rng = rng
 
     def with_answer(self, dialogue: Dialogue, turn: Turn, query: str) -> list[Passage]:
         evidence, others = self._split(dialogue, turn, query)
         distractors = others[: max(self._rng.choice(PASSAGE_COUNTS) - len(evidence), 0)]
         passages = evidence + distractors
+        if self._rerank:
+            return _reranked(passages, query)
         if self._rng.random() > EVIDENCE_FIRST:
             self._rng.shuffle(passages)
         return passages
@@ -49,7 +54,8 @@ class KnowledgePicker:
             if not contains(f"{passage.title} {passage.text}", turn.answers)
             and not any(passage.text in known.text or known.text in passage.text for known in evidence)
         }
-        return evidence, list(others.values())
+        distractors = list(others.values())
+        return evidence, _reranked(distractors[:RERANKED], query) if self._rerank else distractors
 
     def _as_indexed(self, passage: Passage) -> Passage:
         found = self._source.search(f"{passage.title} {passage.text[:200]}") if self._source else []
@@ -58,6 +64,11 @@ class KnowledgePicker:
 
 def _cut(passages: Sequence[Passage]) -> list[Passage]:
     return list({piece.text: piece for whole in passages for piece in split_article(whole.title, whole.text)}.values())
+
+
+def _reranked(passages: Sequence[Passage], query: str) -> list[Passage]:
+    scored = zip(passages, load_reranker().score(query, passages), strict=True)
+    return [passage for passage, _ in sorted(scored, key=lambda pair: -pair[1])]
 
 
 def _closest(passages: Sequence[Passage], query: str) -> list[Passage]:

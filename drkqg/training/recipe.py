@@ -18,6 +18,7 @@ class Ingredient(BaseModel):
     passes: float = Field(default=1.0, gt=0)  # Under 1 takes a sample; over 1 repeats the file, with new noise.
     message_is_query: bool = False  # For files of lone questions, which have no `query`.
     searches_only: bool = False  # For files whose "no search" labels are unreliable.
+    rerank: bool = False  # The reranker picks and orders the passages, as in use: harder, and slower to prepare.
     splice: float = 0.0
     swap_name: float = 0.0
     typo: float = 0.0
