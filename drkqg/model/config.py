@@ -21,6 +21,7 @@ class ModuleConfig(BaseModel):
     frozen_encoder_layers: int = 6
     time_aware: Literal["off", "product", "bias"] = "off"
     knowledge_attention: bool = False
+    knowledge_layers: int = 3  # How much of the encoder reads K alone. All of it would double the time spent reading.
     pointer: bool = False
 
 

@@ -5,6 +5,7 @@ decoding takes many short ones, and the fast path is an export of the two.
 """
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import torch
@@ -109,10 +110,10 @@ class Network(nn.Module):
     def trainable(self) -> dict[str, nn.Parameter]:
         return {name: parameter for name, parameter in self.named_parameters() if parameter.requires_grad}
 
-    def encode(self, tokens: Tensor) -> Tensor:
+    def encode(self, tokens: Tensor, layers: int | None = None) -> Tensor:
         hidden = self.embed(tokens)
         bias = self.encoder_bias(0, tokens.shape[1]) + _padding(tokens).to(hidden)
-        for layer in self.encoder:
+        for layer in islice(self.encoder, layers):
             hidden = layer(hidden, bias)
         return self.encoder_norm(hidden).to(hidden)
 
@@ -123,8 +124,7 @@ class Network(nn.Module):
         memory: Memory = [layer.context.keys_values(context) for layer in layers]
         if not self.config.knowledge_attention:
             return memory
-        with torch.no_grad():  # The encoder learns from [K; X] alone, which saves a quarter of the training time.
-            knowledge = self.encode(inputs.knowledge)
+        knowledge = self.encode(inputs.knowledge, self.config.knowledge_layers)
         return [(*own, *layer.knowledge.keys_values(knowledge)) for own, layer in zip(memory, layers, strict=True)]
 
     def step(self, tokens: Tensor, inputs: Inputs, memory: Memory, cache: Sequence[KeysValues] = ()) -> Step:
