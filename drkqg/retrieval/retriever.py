@@ -59,7 +59,8 @@ class Retriever:
             unique.setdefault((passage.title, passage.text), passage)
         candidates = list(unique.values())[: CANDIDATES * (len(rankings) + 1) // 2]
         query = respell_names(query, candidates)
-        ranked = rank(query, candidates, load_reranker().score(query, candidates)) if candidates else []
+        scores = load_reranker().score(query, candidates) if candidates else []
+        ranked = rank(query, candidates, scores, recent[0].title if recent else None)
         passages = [Passage(**passage.model_dump()) for passage, _ in ranked]
         return Retrieval(passages, [score for _, score in ranked], failures, self.notice)
 

@@ -10,6 +10,7 @@ from drkqg.dialogue import Passage
 from drkqg.errors import DrkqgError, SourceError
 from drkqg.retrieval import retriever
 from drkqg.retrieval.passages import split_article
+from drkqg.retrieval.ranking import rank
 from drkqg.retrieval.reranker import RERANKER, as_text, load_reranker
 from drkqg.retrieval.retriever import open_retriever
 from tests.retrieval.articles import ARTICLES, write_zim
@@ -155,3 +156,9 @@ def test_the_manuals_own_source_answers_through_the_pipeline(tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     exec(example.replace("Pipeline(", 'Pipeline(model="echo", '), {})
     assert "at nine" in capsys.readouterr().out
+
+
+def test_the_current_article_wins_a_close_call_only():
+    passages = [Passage(title="Halogen", text="Group 17."), Passage(title="Tin", text="Group 14.")]
+    assert rank("which group", passages, [3.0, 4.0], "Halogen")[0][0].title == "Halogen"
+    assert rank("which group", passages, [3.0, 8.0], "Halogen")[0][0].title == "Tin"
