@@ -46,6 +46,7 @@ class Attention(nn.Module):
         self.norm = norm
         self.head_shape = frozen.n_heads, frozen.key_value_proj_dim
         self.q, self.k, self.v, self.o = (Adapted(linear, rank) for linear in (frozen.q, frozen.k, frozen.v, frozen.o))
+        self.dropout = nn.Dropout(0)  # Training sets the rate.
 
     def keys_values(self, x: Tensor) -> KeysValues:
         return split_heads(self.k(x), *self.head_shape), split_heads(self.v(x), *self.head_shape)
@@ -54,7 +55,7 @@ class Attention(nn.Module):
         return split_heads(self.q(x), *self.head_shape) @ keys.transpose(2, 3)  # [batch, heads, queries, keys]
 
     def gather(self, weights: Tensor, values: Tensor) -> Tensor:
-        return self.o(join_heads(weights @ values, *self.head_shape))
+        return self.dropout(self.o(join_heads(weights @ values, *self.head_shape)))
 
     def forward(self, hidden: Tensor, bias: Tensor, past: KeysValues | None = None) -> tuple[Tensor, KeysValues]:
         """Self-attention, with its residual."""
@@ -72,10 +73,11 @@ class FeedForward(nn.Module):
         dense = frozen.DenseReluDense
         self.norm = frozen.layer_norm
         self.gate, self.widen, self.narrow = (Adapted(linear, rank) for linear in (dense.wi_0, dense.wi_1, dense.wo))
+        self.dropout = nn.Dropout(0)
 
     def forward(self, hidden: Tensor) -> Tensor:
         x = self.norm(hidden).to(hidden)
-        return hidden + self.narrow(F.gelu(self.gate(x), approximate="tanh") * self.widen(x))
+        return hidden + self.dropout(self.narrow(F.gelu(self.gate(x), approximate="tanh") * self.widen(x)))
 
 
 class PositionBias(nn.Module):

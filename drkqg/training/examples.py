@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from drkqg.dialogue import Dialogue, Passage, Turn
+from drkqg.dialogue import Dialogue, Turn
 from drkqg.model.config import ModuleName
 from drkqg.model.prompts import DIVIDER, NO_SHORT_ANSWER, UNANSWERABLE, Prompt, query_prompt, response_prompt
 from drkqg.model.tokens import END, Vocabulary
@@ -56,7 +56,7 @@ class ExampleMaker:
         self._vocabulary = vocabulary
         self._rng = rng
         self._picker = KnowledgePicker(source, rng, rerank=ingredient.rerank)
-        self._names = [name for d in dialogues for turn in d.turns for name in noise.names_in(turn.query or "")]
+        self._names = [name for d in dialogues for turn in d.turns for name in noise.names_in(turn.query or turn.user)]
 
     def make(self, module: ModuleName, most: int | None = None) -> list[Example]:
         labelled = [
@@ -105,10 +105,14 @@ class ExampleMaker:
         query = _tidy(turn.query or turn.user) or ""
         declines = turn.answerable is False or (bool(turn.answers) and self._chance(self._ingredient.remove_answer))
         passages = (self._picker.without_answer if declines else self._picker.with_answer)(dialogue, turn, query)
-        short = UNANSWERABLE if declines else _short_answer(turn, passages)
+        turn = turn.model_copy(update={"query": query, "knowledge": passages})
+        if self._names and self._chance(self._ingredient.swap_name):
+            name = noise.invent_name(self._names, self._rng)
+            *history, turn = noise.swap_fact([*history[-1:], turn], name, self._rng)
+        short = UNANSWERABLE if declines else _short_answer(turn)
         if not passages or (short == NO_SHORT_ANSWER and not turn.response):
             return None
-        prompt = response_prompt(self._vocabulary, turn.user, history, query, passages)
+        prompt = response_prompt(self._vocabulary, turn.user, history, turn.query or "", turn.knowledge)
         if declines:
             return Example.of(prompt, [*prompt.spelling.encode(short), END], decisive=1)
         opening = prompt.spelling.encode(f"{short} {DIVIDER}")
@@ -117,12 +121,12 @@ class ExampleMaker:
         return Example.of(prompt, opening + reply, decisive=len(opening) - 1)
 
 
-def _short_answer(turn: Turn, passages: Sequence[Passage]) -> str:
+def _short_answer(turn: Turn) -> str:
     if _YES.match(turn.response or ""):
         return "yes"
     if _NO.match(turn.response or ""):
         return "no"
-    read = " ".join(f"{passage.title} {passage.text}" for passage in passages)
+    read = " ".join(f"{passage.title} {passage.text}" for passage in turn.knowledge)
     return next((answer for answer in turn.answers if contains(read, [answer])), NO_SHORT_ANSWER)
 
 

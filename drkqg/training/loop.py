@@ -36,13 +36,28 @@ def train(
     device_map: str = "auto",
 ) -> None:
     """Writes the module's adapters to `out`. The same call again carries on from the last checkpoint there."""
-    batches, validation = _prepare(recipe, data, source)
+    fit(recipe, *_prepare(recipe, data, source), out, start_from=start_from, device_map=device_map)
+
+
+def fit(
+    recipe: Recipe,
+    batches: Sequence[Batch],
+    validation: Sequence[Batch],
+    out: Path,
+    *,
+    start_from: Path | None = None,
+    device_map: str = "auto",
+) -> None:
     torch.manual_seed(recipe.seed)
     backbone = load_backbone(recipe.model.backbone, device_map=device_map, dtype=_training_dtype())
     network = Network(backbone, getattr(recipe.model, recipe.module))
     if start_from:
         load_adapters(network, start_from, recipe.module, may_grow=True)
+    for part in network.modules():
+        if isinstance(part, torch.nn.Dropout):
+            part.p = recipe.dropout
     optimizer = make_optimizer(network, recipe.learning_rate)
+    parameters = list(network.trainable().values())
     out.mkdir(parents=True, exist_ok=True)
     checkpoint = Checkpoint(out / f"{recipe.module}.checkpoint", _fingerprint(recipe, batches), network, optimizer)
     # One divisor for all batches: a batch's own would make a token of a short target count for more.
@@ -54,9 +69,10 @@ def train(
         bar = progress.add_task(f"Training the {recipe.module} module", total=len(batches), completed=done, loss=0)
         for step, batch in enumerate(batches[done:], done + 1):
             set_rates(optimizer, step - 1, len(batches), recipe.warmup_steps)
+            torch.manual_seed(hash((recipe.seed, step)))  # A resumed run drops out the same units.
             loss = batch_loss(network, batch)
             (loss / tokens_per_batch).backward()
-            torch.nn.utils.clip_grad_norm_(network.trainable().values(), 1.0)
+            torch.nn.utils.clip_grad_norm_(parameters, 1.0)
             optimizer.step()
             optimizer.zero_grad()
             progress.update(bar, advance=1, loss=loss.item() / _weight(batch))
@@ -137,4 +153,7 @@ def _weight(batch: Batch) -> float:
 
 @torch.no_grad()
 def _mean_loss(network: Network, batches: Sequence[Batch]) -> float:
-    return sum(batch_loss(network, batch).item() for batch in batches) / sum(map(_weight, batches))
+    network.eval()
+    loss = sum(batch_loss(network, batch).item() for batch in batches)
+    network.train()
+    return loss / sum(map(_weight, batches))

@@ -1,13 +1,14 @@
-"""Makes dialogues harder, so that the query module copies names instead of recalling them."""
+"""Makes dialogues harder, so that a module copies names instead of recalling them."""
 
 import random
 import re
 from collections.abc import Sequence
 
-from drkqg.dialogue import Turn
+from drkqg.dialogue import Passage, Turn
 from drkqg.text import STOP_WORDS
 
 _NAME = re.compile(r"\b[A-Z][a-z]{3,}\b")
+_YEAR = re.compile(r"\b1\d{3}\b")
 _LONG_WORD = re.compile(r"\b[a-z]{5,}\b")
 
 
@@ -25,15 +26,34 @@ def swap_name(turns: Sequence[Turn], new: str, rng: random.Random) -> list[Turn]
     """Replaces one name of the last turn's query throughout the dialogue."""
     said = " ".join([turns[-1].user, *(f"{turn.user} {turn.response}" for turn in turns[:-1])]).lower()
     names = [name for name in names_in(turns[-1].query or "") if re.search(rf"\b{name.lower()}\b", said)]
-    if not names:
-        return list(turns)
-    old = re.compile(rf"\b{rng.choice(names)}(?=s?\b)", re.IGNORECASE)
+    return _replace(turns, rng.choice(names), new) if names else list(turns)
 
-    def swap(text: str | None) -> str | None:
-        return text and old.sub(lambda found: new if found[0][0].isupper() else new.lower(), text)
+
+def swap_fact(turns: Sequence[Turn], name: str, rng: random.Random) -> list[Turn]:
+    """Replaces one name or year that the last turn's reply takes from its knowledge, there and throughout."""
+    *_, turn = turns
+    reply = turn.response or " ".join(turn.answers[:1])
+    read = " ".join(passage.text for passage in turn.knowledge)
+    # A word that is also met in lower case is no name.
+    facts = [name for name in names_in(reply) if name in read and name.lower() not in read + reply]
+    if not (facts := facts + _YEAR.findall(reply)):
+        return list(turns)
+    old = rng.choice(facts)
+    return _replace(turns, old, str(int(old) + rng.choice([-2, -1, 1, 2])) if old.isdigit() else name)
+
+
+def _replace(turns: Sequence[Turn], old: str, new: str) -> list[Turn]:
+    pattern = re.compile(rf"\b{old}(?=s?\b)", re.IGNORECASE)
+
+    def swap(text: str) -> str:
+        return pattern.sub(lambda found: new if found[0][0].isupper() else new.lower(), text)
 
     return [
-        turn.model_copy(update={field: swap(getattr(turn, field)) for field in ("user", "query", "response")})
+        turn.model_copy(
+            update={field: swap(text) for field in ("user", "query", "response") if (text := getattr(turn, field))}
+            | {"answers": list(map(swap, turn.answers))}
+            | {"knowledge": [Passage(title=swap(p.title), text=swap(p.text)) for p in turn.knowledge]}
+        )
         for turn in turns
     ]
 

@@ -1,5 +1,8 @@
 """Adam, with a learning rate for each part in proportion to what it changes."""
 
+import math
+from collections import defaultdict
+
 import torch
 
 from drkqg.model.layers import Adapted
@@ -18,7 +21,10 @@ def make_optimizer(network: Network, learning_rate: float) -> torch.optim.Optimi
             sizes[part.up] = part.frozen.weight.float().std().item()
         elif isinstance(part, TurnBias):
             sizes[part.by_age] = 0.5
-    groups = [{"params": [parameter], "peak": learning_rate * size} for parameter, size in sizes.items()]
+    alike = defaultdict(list)  # A group for each weight would cost a GPU more time than the step itself.
+    for parameter, size in sizes.items():
+        alike[2 ** (round(2 * math.log2(size)) / 2)].append(parameter)
+    groups = [{"params": parameters, "peak": learning_rate * size} for size, parameters in alike.items()]
     return torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
 
 

@@ -35,6 +35,7 @@ class Recipe(BaseModel):
     batch_size: int = Field(default=8, gt=0)
     learning_rate: float = Field(default=2e-2, gt=0)  # Relative to the size of each frozen weight: see `optimizer.py`.
     warmup_steps: int = 20
+    dropout: float = Field(default=0.0, ge=0, lt=1)
     validation_percent: int = Field(default=5, ge=0, lt=100)
     validation_examples: int = 96
     validate_every: int = Field(default=200, gt=0)
