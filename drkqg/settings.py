@@ -6,9 +6,12 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from drkqg.pipeline import Pipeline
 
 
 def _flag(name: str, description: str, metavar: str | None = None, **options: Any) -> Any:
@@ -70,6 +73,18 @@ class Settings:
     owner_secret: Annotated[
         str | None, _flag("--owner-secret", "Opens reports and exports on the web. Unset, nobody gets in.", "SECRET")
     ] = None
+
+    def open_pipeline(self) -> "Pipeline":
+        from drkqg.pipeline import Pipeline
+
+        return Pipeline(
+            self.source or None,
+            self.model,
+            data_dir=self.data_dir,
+            device_map=self.device_map,
+            eight_bit=self.eight_bit,
+            plain=self.plain,
+        )
 
 
 ALL_FLAGS = tuple(field.name for field in fields(Settings))

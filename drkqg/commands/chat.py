@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from drkqg.commands.common import open_pipeline
 from drkqg.errors import DrkqgError
 from drkqg.settings import PIPELINE_FLAGS, Settings, takes
 
@@ -19,7 +18,7 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 @takes(*PIPELINE_FLAGS)
 def chat(settings: Settings) -> None:
     """Hold a conversation in the terminal."""
-    pipeline = open_pipeline(settings)
+    pipeline = settings.open_pipeline()
     history: list[Turn] = []
     for message in _messages():
         try:

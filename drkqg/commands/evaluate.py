@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from drkqg.commands.common import open_pipeline
 from drkqg.commands.predict import DialogueFile, GoldKnowledge, LastTurn, QueryOnly, predictions
 from drkqg.settings import PIPELINE_FLAGS, Settings, takes
 
@@ -25,7 +24,7 @@ def evaluate(
 
     dialogues = read_dialogues(file)
     made = predictions(
-        open_pipeline(settings), dialogues, last_turn=last_turn, gold_knowledge=gold_knowledge, query_only=query_only
+        settings.open_pipeline(), dialogues, last_turn=last_turn, gold_knowledge=gold_knowledge, query_only=query_only
     )
     judged = [judge(turn, dialogue.turns[index], dialogue.turns[:index]) for dialogue, index, turn in made]
     figures = summarise(judged)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from drkqg.commands.common import open_pipeline
 from drkqg.errors import DrkqgError
 from drkqg.settings import PIPELINE_FLAGS, Settings, takes
 
@@ -33,7 +32,7 @@ def predict(
     from drkqg.dialogue_file import read_dialogues
 
     dialogues = read_dialogues(file)
-    pipeline = open_pipeline(settings)
+    pipeline = settings.open_pipeline()
     for dialogue, index, turn in predictions(
         pipeline, dialogues, last_turn=last_turn, gold_knowledge=gold_knowledge, query_only=query_only
     ):

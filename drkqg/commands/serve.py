@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from drkqg.commands.common import open_pipeline
 from drkqg.errors import DrkqgError
 from drkqg.settings import ALL_FLAGS, Settings, takes
 
@@ -25,7 +24,7 @@ def serve(settings: Settings) -> None:
     logins = parse_logins(settings.auth or [])
     check_address(settings.host or "127.0.0.1", settings.port or 0)
     keep_temporary_files_in(settings.data_dir / "tmp")
-    pipeline = open_pipeline(settings)
+    pipeline = settings.open_pipeline()
 
     from drkqg.ui.server import build, launch
 

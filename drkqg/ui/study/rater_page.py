@@ -5,7 +5,6 @@ from functools import cache, partial
 
 import gradio as gr
 
-from drkqg.commands.common import open_pipeline
 from drkqg.errors import DrkqgError
 from drkqg.pipeline import Pipeline
 from drkqg.settings import Settings
@@ -27,7 +26,7 @@ def open_systems(config: StudyConfig, own: Pipeline, settings: Settings) -> dict
 
     @cache
     def load(model: str | None) -> Pipeline:
-        return own if model in (None, settings.model) else open_pipeline(replace(settings, model=model))
+        return own if model in (None, settings.model) else replace(settings, model=model).open_pipeline()
 
     systems = {}
     for system in config.systems:
