@@ -1,5 +1,6 @@
 """What a model folder holds: the backbone's name, and the shape of each module's adapters."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -30,6 +31,7 @@ class ModelConfig(BaseModel):
 
     format_version: int = FORMAT_VERSION
     backbone: str = "google/flan-t5-base"
+    languages: Sequence[str] = ["en"]  # A message in any other is told so.
     query: ModuleConfig = ModuleConfig(time_aware="bias")
     response: ModuleConfig = ModuleConfig(knowledge_attention=True, pointer=True)
     skip_search_above: float = 0.6  # Over a half: a needless search costs less than a missed one.

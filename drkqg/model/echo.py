@@ -9,6 +9,7 @@ from drkqg.text import sentences
 
 class Echo:
     version = "echo"
+    languages: Sequence[str] = ()
 
     def write_query(self, message: str, history: Sequence[Turn], *, force_search: bool = False) -> Query:
         return Query(message)

@@ -18,6 +18,7 @@ class Reply(NamedTuple):
 
 class Model(Protocol):
     version: str
+    languages: Sequence[str]  # The ISO 639-1 codes of those that it speaks. Empty if it is not limited.
 
     def write_query(self, message: str, history: Sequence[Turn], *, force_search: bool = False) -> Query: ...
 

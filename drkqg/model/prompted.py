@@ -41,6 +41,8 @@ _CHAT = "You are a friendly program that looks things up, not a person. Reply to
 
 
 class PromptedModel:
+    languages: Sequence[str] = ()
+
     def __init__(self, name: str, *, device_map: str, eight_bit: bool) -> None:
         self.version = f"prompted:{name}"
         folder = fetch(name)

@@ -26,6 +26,7 @@ class TrainedModel:
         self.config = config
         self.engines = engines
         self.version = version
+        self.languages = config.languages
         self._vocabulary = Vocabulary(fetch(config.backbone))
         self._unanswerable = self._vocabulary.encode(UNANSWERABLE)[:2]
         (self._divider,) = self._vocabulary.encode(DIVIDER)
