@@ -18,6 +18,8 @@ def check_message(message: object) -> None:
         raise DrkqgError("The message is empty: type a question or a remark.")
     if len(message) > MAX_MESSAGE_CHARACTERS:
         raise DrkqgError(f"The message has {len(message):,} characters, and the limit is {MAX_MESSAGE_CHARACTERS:,}.")
+    if any("\ud800" <= character <= "\udfff" for character in message):
+        raise DrkqgError("The message is not valid Unicode: it holds half of a surrogate pair.")
 
 
 class Passage(BaseModel):
