@@ -12,6 +12,7 @@ from typing import Any
 
 from drkqg import voice
 from drkqg.dialogue import Citation, Passage, Turn, check_message
+from drkqg.fixed_replies import fixed_reply
 from drkqg.grounding import Grounds, Sentence, copied_spans
 from drkqg.model.loading import load_model
 from drkqg.retrieval.retriever import Retrieval, open_retriever
@@ -79,10 +80,16 @@ class Pipeline:
         A given `query` replaces the model's ("" skips the search), and given `knowledge` replaces the search.
         The search covers `only` some of the sources, or all, and any `extra` ones.
         """
+        check_message(message)
+        sources = [*(self.retriever.names if only is None else only), *(source.name for source in extra)]
+        if not (query or force_search or knowledge) and (fixed := fixed_reply(message, self.model.languages, sources)):
+            seconds = dict.fromkeys(("query", "retrieval", "response"), 0.0)
+            yield Turn(user=message, query="", response=fixed, status="chat", seconds=seconds)
+            return
+
         if query is None:
             turn = self.write_query(message, history, force_search=force_search or bool(knowledge))
         else:
-            check_message(message)
             if query.strip():
                 check_message(query)
             turn = Turn(user=message, query=query.strip(), seconds={"query": 0.0})

@@ -11,6 +11,8 @@ from drkqg.model.interface import Query, Reply
 
 
 class Scripted:
+    languages = ()
+
     def __init__(self, query, *sentences):
         self.query, self.sentences = query, sentences
 
