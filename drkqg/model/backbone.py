@@ -1,14 +1,17 @@
 """Loads a pretrained model through accelerate's device mapping, in 8 bits if asked."""
 
 import logging
+from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoModelForSeq2SeqLM, BitsAndBytesConfig
+from transformers import AutoModelForMaskedLM, AutoModelForSeq2SeqLM, BitsAndBytesConfig
 from transformers.utils.logging import disable_progress_bar, set_verbosity_error
 
 from drkqg.errors import DrkqgError
-from drkqg.model.hub import fetch
+from drkqg.model.config import ModelConfig, ModuleName
+from drkqg.model.cpt import Cpt, holds_cpt
+from drkqg.model.hub import backbone_settings, fetch, has_weights
 
 
 def load_backbone(
@@ -17,23 +20,48 @@ def load_backbone(
     device_map: str | dict[str, str] = "auto",
     eight_bit: bool = False,
     dtype: torch.dtype | None = None,
-    loader: Any = AutoModelForSeq2SeqLM,
+    loader: Any = None,
 ) -> Any:
     disable_progress_bar()
     # bitsandbytes warns at every product that it casts its input.
     logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
     set_verbosity_error()  # transformers warns that Flan-T5's output layer stays untied, as it was trained.
+    folder = fetch(name)
+    loader = loader or _loader_for(folder)
     try:
-        backbone = loader.from_pretrained(
-            fetch(name),
+        backbone, report = loader.from_pretrained(
+            folder,
             device_map=device_map,
             dtype=dtype or _safe_dtype(device_map),
             quantization_config=BitsAndBytesConfig(load_in_8bit=True) if eight_bit else None,
+            output_loading_info=True,
         )
     except (ValueError, RuntimeError, AssertionError) as error:  # torch asserts when it lacks a device's support.
         cause = str(error).splitlines()[0].rstrip(".")
         raise DrkqgError(f"{name} could not be loaded with the device map {device_map}: {cause}.") from error
+    if loader is Cpt and report["missing_keys"]:  # transformers would fill them with noise.
+        raise DrkqgError(f"{name} is not a whole CPT: it lacks {min(report['missing_keys'])}.")
     return backbone.eval().requires_grad_(False)
+
+
+def load_own_backbone(
+    config: ModelConfig, module: ModuleName, device_map: str, dtype: torch.dtype | None = None
+) -> Any:
+    """For full fine-tuning, which overwrites the weights and so needs them all on one device."""
+    if device_map in ("auto", "balanced", "balanced_low_0", "sequential"):
+        device_map = "cuda" if torch.cuda.is_available() else "cpu"
+    return load_backbone(config.backbone_of(module), device_map=device_map, dtype=dtype)
+
+
+def _loader_for(folder: Path) -> Any:
+    kind = backbone_settings(folder).get("model_type")
+    if kind not in ("t5", "bart", "bert"):
+        raise DrkqgError(f"A backbone must be a T5, BART, CPT or BERT, and {folder} is a {kind}.")
+    if not has_weights(folder):
+        raise DrkqgError(f"{folder} is not a backbone: it has no weights.")
+    if kind == "bert":
+        return AutoModelForMaskedLM
+    return Cpt if kind == "bart" and holds_cpt(folder) else AutoModelForSeq2SeqLM
 
 
 def _safe_dtype(device_map: str | dict[str, str]) -> torch.dtype:

@@ -1,10 +1,11 @@
-"""What a model folder holds: the backbone's name, and the shape of each module's adapters."""
+"""What a model folder holds: the backbone's name, and the shape of each module."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from drkqg.errors import DrkqgError
 
@@ -18,12 +19,33 @@ MODULES: tuple[ModuleName, ...] = ("query", "response")
 class ModuleConfig(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
+    backbone: str | None = None  # Its own, in place of the shared one.
+    tuning: Literal["adapters", "full"] = "adapters"
     rank: int = 8
     frozen_encoder_layers: int = 6
     time_aware: Literal["off", "product", "bias"] = "off"
-    knowledge_attention: bool = False
+    knowledge_attention: bool | Literal["doha"] = False  # True is the narrow form.
     knowledge_layers: int = 3  # How much of the encoder reads K alone. All of it would double the time spent reading.
     pointer: bool = False
+
+    @property
+    def is_full(self) -> bool:
+        return self.tuning == "full"
+
+    @property
+    def adapter_rank(self) -> int:
+        return 0 if self.is_full else self.rank
+
+
+class Lengths(BaseModel):
+    """The most tokens that are read and written in the paper's layout. The defaults are the paper's."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    context: int = Field(default=128, ge=4)
+    knowledge: int = Field(default=128, ge=4)
+    query: int = Field(default=16, ge=2)
+    response: int = Field(default=128, ge=2)
 
 
 class ModelConfig(BaseModel):
@@ -36,6 +58,10 @@ class ModelConfig(BaseModel):
     response: ModuleConfig = ModuleConfig(knowledge_attention=True, pointer=True)
     skip_search_above: float = 0.6  # Over a half: a needless search costs less than a missed one.
     decline_above: float = 0.5
+    paper_layout: Lengths | None = None  # In place of the layout of `prompts.py`.
+
+    def backbone_of(self, module: ModuleName) -> str:
+        return getattr(self, module).backbone or self.backbone
 
     @classmethod
     def read(cls, folder: Path) -> "ModelConfig":
@@ -51,8 +77,15 @@ class ModelConfig(BaseModel):
         return config
 
     def write(self, folder: Path) -> None:
-        (folder / CONFIG_FILE).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        (folder / CONFIG_FILE).write_text(self.model_dump_json(indent=2, exclude_none=True) + "\n", encoding="utf-8")
 
 
 def adapter_files(folder: Path, module: ModuleName) -> list[Path]:
     return sorted(folder.glob(f"{module}*.safetensors"))
+
+
+def model_digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in [folder / CONFIG_FILE, *(path for module in MODULES for path in adapter_files(folder, module))]:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]

@@ -21,7 +21,17 @@ from drkqg.model.turnstile import in_turn
 
 MOST_THREADS = 4  # A step is too short to share among more.
 
-_DEFINITION = ("export", "knowledge_attention", "layers", "network", "pointer", "quantised", "time_aware")
+_DEFINITION = (
+    "anatomy",
+    "export",
+    "knowledge_attention",
+    "layers",
+    "network",
+    "pointer",
+    "positions",
+    "quantised",
+    "time_aware",
+)
 
 log = logging.getLogger(__name__)
 

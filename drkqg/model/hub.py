@@ -1,6 +1,8 @@
 """Finds a model's files, on disk or on the Hugging Face Hub."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
@@ -8,6 +10,7 @@ from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 from drkqg.errors import DrkqgError
 
 BUNDLED = Path(__file__).parent.parent / "bundled" / "model"
+PICKLED_WEIGHTS = "pytorch_model.bin"  # All that some older models have, CPT among them.
 
 _FILES = ["*.json", "*.safetensors", "*.model", "*.txt", "*.jinja"]
 _OTHER_FORMATS = ["*/*"]
@@ -35,9 +38,22 @@ def fetch(name: str) -> Path:
 
 
 def _snapshot(name: str, *, cached: bool) -> Path:
-    folder = Path(
-        snapshot_download(name, allow_patterns=_FILES, ignore_patterns=_OTHER_FORMATS, local_files_only=cached)
-    )
-    if not any(folder.glob("*.safetensors")):  # An interrupted download leaves the small files.
-        raise FileNotFoundError(folder)
-    return folder
+    for patterns in (_FILES, [PICKLED_WEIGHTS]):
+        folder = Path(
+            snapshot_download(name, allow_patterns=patterns, ignore_patterns=_OTHER_FORMATS, local_files_only=cached)
+        )
+        if has_weights(folder):
+            return folder
+    raise FileNotFoundError(folder)  # An interrupted download leaves the small files.
+
+
+def has_weights(folder: Path) -> bool:
+    return any(folder.glob("*.safetensors")) or (folder / PICKLED_WEIGHTS).is_file()
+
+
+def backbone_settings(folder: Path) -> dict[str, Any]:
+    """A backbone's config.json, read without transformers, which is slow to import."""
+    try:
+        return dict(json.loads((folder / "config.json").read_bytes()))
+    except (OSError, ValueError) as error:
+        raise DrkqgError(f"{folder} is not a backbone: its config.json is missing or damaged.") from error

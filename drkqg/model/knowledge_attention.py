@@ -1,12 +1,12 @@
 """Knowledge-headed attention (equation 8): a second cross-attention, over the knowledge alone.
 
 The pretrained cross-attention reads knowledge and context (equation 7), which keeps the backbone's skill at reading.
-This one is new, so it is narrow, and its output starts at zero.
+The second comes in two forms: the paper's, and a narrow one that is cheap enough for a CPU.
 """
 
 from torch import Tensor, nn
 
-from drkqg.model.layers import KeysValues, join_heads, split_heads
+from drkqg.model.layers import Attention, KeysValues, join_heads, split_heads
 
 HEADS, HEAD_WIDTH = 2, 32
 OUTPUT_SCALE = 0.05
@@ -16,7 +16,17 @@ def _root_mean_square(x: Tensor) -> Tensor:
     return (x.pow(2).mean(-1, keepdim=True) + 1e-6).sqrt()
 
 
+class DohaAttention(Attention):
+    """The paper's form, from DoHA: a whole cross-attention with its norm, which starts as the pretrained one."""
+
+    def forward(self, hidden: Tensor, keys: Tensor, values: Tensor, padding: Tensor) -> Tensor:
+        weights = self.score(self.enter(hidden), keys).add_(padding).softmax(-1)
+        return self.leave(hidden, self.gather(weights, values))
+
+
 class KnowledgeAttention(nn.Module):
+    """The narrow form. It is new, so its output starts at zero."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.q, self.k, self.v = (nn.Linear(width, HEADS * HEAD_WIDTH, bias=False) for _ in range(3))

@@ -1,6 +1,7 @@
 """The backbone's layers, seen through one module's low-rank adapters. The frozen weights are shared, never copied."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -38,62 +39,78 @@ def join_heads(x: Tensor, heads: int, width: int) -> Tensor:
     return x.transpose(1, 2).reshape(len(x), -1, heads * width)
 
 
-class Attention(nn.Module):
-    """One of T5's attentions. Its scores are not divided by √d: T5 folds that into its weights."""
+class AttentionParts(NamedTuple):
+    norm: nn.Module
+    q: nn.Linear
+    k: nn.Linear
+    v: nn.Linear
+    o: nn.Linear
+    heads: int
+    norm_first: bool = False
+    scaled: bool = True
 
-    def __init__(self, norm: nn.Module, frozen: Any, rank: int) -> None:
+
+class FeedForwardParts(NamedTuple):
+    norm: nn.Module
+    widen: nn.Linear
+    narrow: nn.Linear
+    activation: Callable[[Tensor], Tensor]
+    norm_first: bool = False
+    gate: nn.Linear | None = None
+
+
+class Residual(nn.Module):
+    """T5 normalises what enters a sublayer. BART and CPT normalise what leaves it, as equations 4 and 9 do."""
+
+    def __init__(self, parts: AttentionParts | FeedForwardParts) -> None:
         super().__init__()
-        self.norm = norm
-        self.head_shape = frozen.n_heads, frozen.key_value_proj_dim
-        self.q, self.k, self.v, self.o = (Adapted(linear, rank) for linear in (frozen.q, frozen.k, frozen.v, frozen.o))
+        self.norm, self.norm_first = parts.norm, parts.norm_first
         self.dropout = nn.Dropout(0)  # Training sets the rate.
+
+    def enter(self, hidden: Tensor) -> Tensor:
+        return self.norm(hidden).to(hidden) if self.norm_first else hidden
+
+    def leave(self, hidden: Tensor, update: Tensor) -> Tensor:
+        hidden = hidden + self.dropout(update)
+        return hidden if self.norm_first else self.norm(hidden).to(hidden)
+
+
+class Attention(Residual):
+    def __init__(self, parts: AttentionParts, rank: int) -> None:
+        super().__init__(parts)
+        self.head_shape = parts.heads, parts.q.out_features // parts.heads
+        self.scaled = parts.scaled
+        self.q, self.k, self.v, self.o = (Adapted(linear, rank) for linear in (parts.q, parts.k, parts.v, parts.o))
 
     def keys_values(self, x: Tensor) -> KeysValues:
         return split_heads(self.k(x), *self.head_shape), split_heads(self.v(x), *self.head_shape)
 
     def score(self, x: Tensor, keys: Tensor) -> Tensor:
-        return split_heads(self.q(x), *self.head_shape) @ keys.transpose(2, 3)  # [batch, heads, queries, keys]
+        queries = self.q(x) * self.head_shape[1] ** -0.5 if self.scaled else self.q(x)
+        return split_heads(queries, *self.head_shape) @ keys.transpose(2, 3)  # [batch, heads, queries, keys]
 
     def gather(self, weights: Tensor, values: Tensor) -> Tensor:
-        return self.dropout(self.o(join_heads(weights @ values, *self.head_shape)))
+        return self.o(join_heads(weights @ values, *self.head_shape))
 
+
+class SelfAttention(Attention):
     def forward(self, hidden: Tensor, bias: Tensor, past: KeysValues | None = None) -> tuple[Tensor, KeysValues]:
-        """Self-attention, with its residual."""
-        x = self.norm(hidden).to(hidden)
+        x = self.enter(hidden)
         keys, values = self.keys_values(x)
         if past is not None:
             keys, values = torch.cat([past[0], keys], 2), torch.cat([past[1], values], 2)
         weights = self.score(x, keys).add_(bias).softmax(-1)
-        return hidden + self.gather(weights, values), (keys, values)
+        return self.leave(hidden, self.gather(weights, values)), (keys, values)
 
 
-class FeedForward(nn.Module):
-    def __init__(self, frozen: Any, rank: int) -> None:
-        super().__init__()
-        dense = frozen.DenseReluDense
-        self.norm = frozen.layer_norm
-        self.gate, self.widen, self.narrow = (Adapted(linear, rank) for linear in (dense.wi_0, dense.wi_1, dense.wo))
-        self.dropout = nn.Dropout(0)
+class FeedForward(Residual):
+    def __init__(self, parts: FeedForwardParts, rank: int) -> None:
+        super().__init__(parts)
+        self.activation = parts.activation
+        self.gate = Adapted(parts.gate, rank) if parts.gate else None
+        self.widen, self.narrow = Adapted(parts.widen, rank), Adapted(parts.narrow, rank)
 
     def forward(self, hidden: Tensor) -> Tensor:
-        x = self.norm(hidden).to(hidden)
-        return hidden + self.dropout(self.narrow(F.gelu(self.gate(x), approximate="tanh") * self.widen(x)))
-
-
-class PositionBias(nn.Module):
-    """T5's bias by relative position, tabulated once. The decoder's table also hides the future."""
-
-    table: Tensor
-
-    def __init__(self, frozen: Any, device: torch.device) -> None:
-        super().__init__()
-        self.reach = frozen.relative_attention_max_distance
-        table = frozen.compute_bias(1, 2 * self.reach + 1, device, past_seen_tokens=self.reach)[0, :, 0].clone()
-        if frozen.is_decoder:
-            table[:, self.reach + 1 :] = MASKED
-        self.register_buffer("table", table, persistent=False)  # [heads, distances]
-
-    def forward(self, seen: int, new: int) -> Tensor:
-        positions = torch.arange(seen + new, device=self.table.device)
-        distances = (positions[None, :] - positions[seen:, None]).clamp(-self.reach, self.reach)
-        return self.table[:, distances + self.reach][None]  # [1, heads, new, seen + new]
+        x = self.enter(hidden)
+        wide = self.activation(self.gate(x)) * self.widen(x) if self.gate else self.activation(self.widen(x))
+        return self.leave(hidden, self.narrow(wide))

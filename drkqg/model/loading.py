@@ -1,13 +1,12 @@
 """Turns a `--model` name into a model."""
 
-import hashlib
 import shutil
 from pathlib import Path
 
-from drkqg.model.config import CONFIG_FILE, MODULES, ModelConfig, ModuleName, adapter_files
+from drkqg.model.config import ModelConfig, ModuleName, model_digest
 from drkqg.model.echo import Echo
 from drkqg.model.engine import Engine
-from drkqg.model.hub import fetch, model_folder
+from drkqg.model.hub import backbone_settings, fetch, model_folder
 from drkqg.model.interface import Model
 from drkqg.model.trained import TrainedModel
 
@@ -15,7 +14,7 @@ from drkqg.model.trained import TrainedModel
 def load_model(
     name: str | None = None, *, device_map: str = "auto", eight_bit: bool = False, cache: Path | None = None
 ) -> Model:
-    """With a `cache` folder for its graphs, a trained model takes the fast path on a CPU."""
+    """With a `cache` folder for its graphs, a trained model takes the fast path on a CPU if it can."""
     if name == "echo":
         return Echo()
     if name and name.startswith("prompted:"):
@@ -25,12 +24,11 @@ def load_model(
 
     folder = model_folder(name)
     config = ModelConfig.read(folder)
-    digest = _digest(folder)
+    digest = model_digest(folder)
     engines: dict[ModuleName, Engine]
-    if cache and not eight_bit and _on_cpu(device_map):
+    if cache and not eight_bit and _on_cpu(device_map) and _is_exportable(config):
         from drkqg.model.fast import load_engines
 
-        fetch(config.backbone)  # Here, where a download shows its progress.
         engines = load_engines(folder, cache, digest)
     else:
         from drkqg.model.plain import PlainEngine, load_networks
@@ -40,9 +38,14 @@ def load_model(
     return TrainedModel(config, engines, f"{Path(name or 'bundled').name}@{digest}")
 
 
-def _digest(folder: Path) -> str:
-    files = [folder / CONFIG_FILE, *(path for module in MODULES for path in adapter_files(folder, module))]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
+def _is_exportable(config: ModelConfig) -> bool:
+    """The fast path is made for adapters on one shared Flan-T5 or T5 v1.1."""
+    if any(
+        shape.backbone or shape.is_full or shape.knowledge_attention == "doha"
+        for shape in (config.query, config.response)
+    ):
+        return False
+    return backbone_settings(fetch(config.backbone)).get("feed_forward_proj") == "gated-gelu"
 
 
 def _on_cpu(device_map: str) -> bool:

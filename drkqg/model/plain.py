@@ -1,13 +1,15 @@
 """Runs a module in PyTorch, wherever the device map has put it."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from drkqg.errors import DrkqgError
 from drkqg.model.adapters import load_adapters
-from drkqg.model.backbone import load_backbone
+from drkqg.model.backbone import load_backbone, load_own_backbone
 from drkqg.model.config import MODULES, ModelConfig, ModuleName
 from drkqg.model.layers import KeysValues
 from drkqg.model.network import Inputs, Network
@@ -16,12 +18,24 @@ from drkqg.model.turnstile import in_turn
 
 
 def load_networks(
-    folder: Path, config: ModelConfig, *, device_map: str, eight_bit: bool = False
+    folder: Path,
+    config: ModelConfig,
+    *,
+    device_map: str,
+    eight_bit: bool = False,
+    modules: Sequence[ModuleName] = MODULES,
 ) -> dict[ModuleName, Network]:
-    backbone = load_backbone(config.backbone, device_map=device_map, eight_bit=eight_bit)
-    networks = {module: Network(backbone, getattr(config, module)) for module in MODULES}
-    for module, network in networks.items():
-        load_adapters(network, folder, module)
+    shared = cache(partial(load_backbone, device_map=device_map, eight_bit=eight_bit))
+    networks = {}
+    for module in modules:
+        shape = getattr(config, module)
+        if shape.is_full and eight_bit:
+            raise DrkqgError(f"{folder} is fully fine-tuned, and --8bit is for models with adapters.")
+        backbone = (
+            load_own_backbone(config, module, device_map) if shape.is_full else shared(config.backbone_of(module))
+        )
+        networks[module] = Network(backbone, shape)
+        load_adapters(networks[module], folder, module)
     return networks
 
 
@@ -45,6 +59,7 @@ class PlainReading:
     @in_turn
     @torch.inference_mode()
     def step(self, tokens: Sequence[int], kept: int) -> tuple[np.ndarray, np.ndarray]:
+        kept += len(self._network.lead)
         cache = [(keys[:, :, :kept], values[:, :, :kept]) for keys, values in self._cache]
         probabilities, attention, self._cache = self._network.step(
             self._batch(tokens), self._inputs, self._memory, cache

@@ -12,5 +12,5 @@ class Pointer(nn.Module):
 
     def forward(self, hidden: Tensor, generated: Tensor, attention: Tensor, source: Tensor) -> Tensor:
         """`generated` is [batch, steps, vocabulary], `attention` [batch, steps, keys] and `source` [batch, keys]."""
-        gen = self.gate(hidden.float()).sigmoid()
+        gen = self.gate(hidden.float()).float().sigmoid()  # Under autocast, bf16 would round it to 1.
         return (gen * generated).scatter_add(2, source[:, None, :].expand_as(attention), (1 - gen) * attention)

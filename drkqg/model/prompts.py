@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from drkqg.dialogue import Passage, Turn
-from drkqg.model.tokens import END, Spelling, Vocabulary
+from drkqg.model.tokens import END, AnySpelling, Vocabulary
 
 DIALOGUE_TOKENS = 192  # For the message and whole turns before it.
 OLDER_QUERY_TOKENS = 64  # For the queries of the turns before those, so that an old subject can be returned to.
@@ -26,14 +26,14 @@ class Prompt:
     context: list[int]
     ages: list[int]  # For each token of the context, how many turns ago it was said.
     knowledge: list[int]
-    spelling: Spelling
+    spelling: AnySpelling
 
 
 def query_prompt(vocabulary: Vocabulary, message: str, history: Sequence[Turn]) -> Prompt:
     """X = (utterance 1; query 1; ...; utterance n), from the latest turn backwards for as long as it fits."""
     turns = history[-MOST_TURNS:][::-1]
     said = [text for turn in turns for text in (turn.user, turn.query, turn.response) if text]
-    spelling = Spelling(vocabulary, [message, *said])
+    spelling = vocabulary.spelling([message, *said])
     parts = [_labelled(spelling, "User:", message, MESSAGE_TOKENS) + spelling.encode("Search:") + [END]]
 
     room = DIALOGUE_TOKENS - len(parts[0])
@@ -53,6 +53,7 @@ def query_prompt(vocabulary: Vocabulary, message: str, history: Sequence[Turn]) 
             break
         parts.append(query)
 
+    parts[-1] = vocabulary.opening + parts[-1]
     aged = [(token, age) for age, part in reversed(list(enumerate(parts))) for token in part]
     return Prompt([token for token, _ in aged], [age for _, age in aged], [END], spelling)
 
@@ -62,9 +63,9 @@ def response_prompt(
 ) -> Prompt:
     """K, and [K; X] with the last reply, the message and the query as X."""
     last_reply = (history[-1].response or "") if history else ""
-    texts = [f"{passage.title}: {passage.text}" if passage.title else passage.text for passage in passages]
-    spelling = Spelling(vocabulary, [*texts, message, query, last_reply])
-    knowledge = spelling.encode(" ".join(texts))[:KNOWLEDGE_TOKENS]
+    texts = knowledge_texts(passages)
+    spelling = vocabulary.spelling([*texts, message, query, last_reply])
+    knowledge = vocabulary.opening + spelling.encode(" ".join(texts))[:KNOWLEDGE_TOKENS]
     context = knowledge + _labelled(spelling, "Bot:", last_reply, LAST_REPLY_TOKENS)
     context += _labelled(spelling, "User:", message, UTTERANCE_TOKENS)
     if query:
@@ -75,7 +76,11 @@ def response_prompt(
     return Prompt(context, [0] * len(context), [*knowledge, END], spelling)
 
 
-def _labelled(spelling: Spelling, label: str, text: str | None, most: int) -> list[int]:
+def knowledge_texts(passages: Sequence[Passage]) -> list[str]:
+    return [f"{passage.title}: {passage.text}" if passage.title else passage.text for passage in passages]
+
+
+def _labelled(spelling: AnySpelling, label: str, text: str | None, most: int) -> list[int]:
     """A text that is too long loses its middle: the subject tends to come first and the question last."""
     if not text:
         return []

@@ -1,24 +1,29 @@
 """The paper's two modules, as a model that the pipeline can use."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import islice, takewhile
 
 import numpy as np
 
 from drkqg.dialogue import Passage, Turn
-from drkqg.model.config import ModelConfig, ModuleName
+from drkqg.model.config import MODULES, ModelConfig, ModuleName
 from drkqg.model.decoding import Decoding, Token
 from drkqg.model.engine import Engine
 from drkqg.model.hub import fetch
 from drkqg.model.interface import Query, Reply
+from drkqg.model.paper_layout import paper_prompt
 from drkqg.model.prompts import DIVIDER, NO_SHORT_ANSWER, UNANSWERABLE, Prompt, query_prompt, response_prompt
-from drkqg.model.tokens import END, Spelling, Vocabulary
-from drkqg.text import sentences
+from drkqg.model.tokens import END, AnySpelling, Vocabulary
+from drkqg.text import UNSPACED, sentences
 
 QUERY_TOKENS = 48
 ANSWER_TOKENS = 40
 REPLY_TOKENS = 112
 REPLY_SENTENCES = 2
+
+_UNFINISHED_WORD = re.compile(rf"[^ 。！？{UNSPACED}]*$")
 
 
 class TrainedModel:
@@ -27,34 +32,44 @@ class TrainedModel:
         self.engines = engines
         self.version = version
         self.languages = config.languages
-        self._vocabulary = Vocabulary(fetch(config.backbone))
-        self._unanswerable = self._vocabulary.encode(UNANSWERABLE)[:2]
-        (self._divider,) = self._vocabulary.encode(DIVIDER)
+        vocabulary = cache(Vocabulary)
+        self._vocabularies = {module: vocabulary(fetch(config.backbone_of(module))) for module in MODULES}
 
     def write_query(self, message: str, history: Sequence[Turn], *, force_search: bool = False) -> Query:
-        prompt = query_prompt(self._vocabulary, message, history)
+        vocabulary = self._vocabularies["query"]
+        if lengths := self.config.paper_layout:
+            prompt, most = paper_prompt(vocabulary, lengths, message, history, None), lengths.query
+        else:
+            prompt, most = query_prompt(vocabulary, message, history), QUERY_TOKENS
         decoding = Decoding(self.engines["query"], prompt, refusal=[END])
         skips = decoding.chance_of_refusal > self.config.skip_search_above and not force_search
-        tokens = list(decoding.tokens(1 if skips else QUERY_TOKENS))
+        tokens = list(decoding.tokens(1 if skips else most))
         text = "" if skips else prompt.spelling.decode([token.id for token in tokens]) or message
         return Query(text, _attention_by_turn(prompt, tokens))
 
     def write_reply(
         self, message: str, history: Sequence[Turn], query: str, knowledge: Sequence[Passage]
     ) -> Reply | None:
-        prompt = response_prompt(self._vocabulary, message, history, query, knowledge)
-        decoding = Decoding(self.engines["response"], prompt, refusal=self._unanswerable)
+        vocabulary, engine = self._vocabularies["response"], self.engines["response"]
+        if lengths := self.config.paper_layout:  # Such a model never declines, and gives no short answer.
+            prompt = paper_prompt(vocabulary, lengths, message, history, knowledge)
+            written = Decoding(engine, prompt, refusal=[END]).tokens(lengths.response)
+            return Reply(_whole_sentences((token.id for token in written), prompt.spelling))
+
+        prompt = response_prompt(vocabulary, message, history, query, knowledge)
+        decoding = Decoding(engine, prompt, refusal=vocabulary.encode(UNANSWERABLE)[:2])
         tokens = (token.id for token in decoding.tokens(REPLY_TOKENS))
         if not query:
             return Reply(_whole_sentences(tokens, prompt.spelling))
         if decoding.chance_of_refusal > self.config.decline_above:
             return None
-        answer = prompt.spelling.decode(list(takewhile(self._divider.__ne__, islice(tokens, ANSWER_TOKENS))))
+        (divider,) = vocabulary.encode(DIVIDER)
+        answer = prompt.spelling.decode(list(takewhile(divider.__ne__, islice(tokens, ANSWER_TOKENS))))
         is_span = answer not in (NO_SHORT_ANSWER, "yes", "no")
         return Reply(_whole_sentences(tokens, prompt.spelling), answer if is_span else "")
 
 
-def _whole_sentences(tokens: Iterator[int], spelling: Spelling) -> Iterator[str]:
+def _whole_sentences(tokens: Iterator[int], spelling: AnySpelling) -> Iterator[str]:
     """Each sentence as soon as the next has begun. One that runs out of tokens is dropped."""
     written: list[int] = []
     given = 0
@@ -62,7 +77,7 @@ def _whole_sentences(tokens: Iterator[int], spelling: Spelling) -> Iterator[str]
         written.append(token)
         text = spelling.decode(written)
         # The next sentence's first word must be whole: it tells "in the U.S. He" from "the U.S. Head of State".
-        ready = sentences(text) if token == END else sentences(text.rpartition(" ")[0] + " ")[:-1]
+        ready = sentences(text) if token == END else sentences(_UNFINISHED_WORD.sub("", text))[:-1]
         yield from ready[given:REPLY_SENTENCES]
         given = max(given, len(ready))
         if given >= REPLY_SENTENCES:

@@ -9,6 +9,7 @@ from drkqg.model.config import ModelConfig
 from drkqg.model.hub import fetch
 from drkqg.model.network import Network
 from drkqg.model.tokens import Vocabulary
+from tests.model import tiny
 
 
 @pytest.fixture(scope="session")
@@ -28,6 +29,21 @@ def tiny_backbone(tmp_path_factory):
     model.save_pretrained(folder)
     shutil.copy(fetch(ModelConfig().backbone) / "tokenizer.json", folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_bart(tmp_path_factory):
+    return tiny.write_bart(tmp_path_factory.mktemp("bart"))
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    return tiny.write_bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def tiny_cpt(tmp_path_factory):
+    return tiny.write_cpt(tmp_path_factory.mktemp("cpt"))
 
 
 @pytest.fixture
