@@ -1,12 +1,13 @@
 """Finds a model's files, on disk or on the Hugging Face Hub."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 
+from drkqg.downloads import downloading
 from drkqg.errors import DrkqgError
 
 BUNDLED = Path(__file__).parent.parent / "bundled" / "model"
@@ -14,6 +15,8 @@ PICKLED_WEIGHTS = "pytorch_model.bin"  # All that some older models have, CPT am
 
 _FILES = ["*.json", "*.safetensors", "*.model", "*.txt", "*.jinja"]
 _OTHER_FORMATS = ["*/*"]
+
+log = logging.getLogger(__name__)
 
 
 def model_folder(name: str | None) -> Path:
@@ -24,17 +27,12 @@ def fetch(name: str) -> Path:
     """The folder of a model. One that is cached is used without asking the Hub."""
     if Path(name).is_dir():
         return Path(name)
-    try:
+    with downloading(name):
         try:
             return _snapshot(name, cached=True)
         except FileNotFoundError:
+            log.info("Downloading %s. This happens once.", name)
             return _snapshot(name, cached=False)
-    except (HFValidationError, RepositoryNotFoundError) as error:
-        raise DrkqgError(f"The model {name} is neither a folder nor a model on the Hugging Face Hub.") from error
-    except OSError as error:
-        raise DrkqgError(
-            f"The model {name} is not a folder and could not be downloaded: check its name and the connection."
-        ) from error
 
 
 def _snapshot(name: str, *, cached: bool) -> Path:

@@ -14,7 +14,7 @@ from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from drkqg.dialogue import Passage
-from drkqg.errors import DrkqgError
+from drkqg.downloads import downloading
 from drkqg.retrieval.bert_graph import bert_graph
 
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -55,7 +55,5 @@ def load_reranker() -> Reranker:
 def _download(filename: str) -> str:
     if isinstance(cached := try_to_load_from_cache(RERANKER, filename), str):
         return cached
-    try:
+    with downloading(RERANKER):
         return hf_hub_download(RERANKER, filename)
-    except OSError as error:
-        raise DrkqgError(f"Cannot download the reranker, {RERANKER}: the first run needs huggingface.co.") from error
