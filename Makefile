@@ -18,6 +18,7 @@ test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/pytest
 
 weights: runs/query-2.done runs/response-2.done
@@ -49,5 +50,5 @@ runs/query-2.done runs/response-2.done: runs/%-2.done: recipes/%-2.toml runs/%-1
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install -e ".[dev,zim,web]"
+	$(BIN)/pip install -e ".[dev,mcp,zim,web]"
 	touch $@

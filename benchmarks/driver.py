@@ -14,6 +14,7 @@ from typing import Self
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 APP = Path(__file__).parent.parent / "app.py"
+FAST_CACHE = APP.parent / "drkqg-data" / "fast"  # The graphs are slow to make, so all runs share those of `make run`.
 START_SECONDS = 600  # A first start downloads the models.
 WAIT_MS = 60_000
 
@@ -23,6 +24,13 @@ expect.set_options(timeout=WAIT_MS)
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def share_fast_cache(data_dir: Path) -> None:
+    FAST_CACHE.mkdir(parents=True, exist_ok=True)
+    data_dir.mkdir(parents=True, exist_ok=True)
+    if not (data_dir / "fast").exists():
+        (data_dir / "fast").symlink_to(FAST_CACHE)
 
 
 class Server:
@@ -40,6 +48,8 @@ class Server:
         self.log = folder / "server.log"
         self._env = {name: value for name, value in os.environ.items() if not name.startswith("DRKQG_")}
         self._env.update(env or {})
+        if "--data-dir" not in given:
+            share_fast_cache(self.data_dir)
 
     def start(self) -> Self:
         with self.log.open("wb") as log:

@@ -159,7 +159,8 @@ def main(
     print(f"drkqg --help: {median(helps):.2f} s")
 
     with tempfile.TemporaryDirectory() as folder:
-        server = Server(Path(folder), "--source", source, *(["--model", model] if model else []), echo=False)
+        flags = ["--source", source, "--data-dir", Path(folder, "data")]  # Empty, so that the first start is a first.
+        server = Server(Path(folder), *flags, *(["--model", model] if model else []), echo=False)
         for start in ("First", "Second"):
             started = time.perf_counter()
             with server:

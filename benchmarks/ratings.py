@@ -79,10 +79,13 @@ def time_saves(store: Store) -> list[float]:
     return milliseconds
 
 
-def time_command(*arguments: object) -> float:
-    started = time.perf_counter()
+def time_command(*arguments: object) -> str:
+    """Processor time is given too, since a busy machine stretches only the other."""
+    started, before = time.perf_counter(), os.times()
     subprocess.run([sys.executable, "-m", "drkqg", *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - started
+    after = os.times()
+    processor = after.children_user + after.children_system - before.children_user - before.children_system
+    return f"{time.perf_counter() - started:.2f} s ({processor:.2f} s of processor time)"
 
 
 def main(
@@ -100,8 +103,8 @@ def main(
         print(f"{ratings:,} ratings in {store.engine.dialect.name}")
         print(f"Saving one, median: {statistics.median(saves):.1f} ms")
         print(f"Saving one, 99th percentile: {statistics.quantiles(saves, n=100)[-1]:.1f} ms")
-        print(f"drkqg report, start to end: {time_command('report', *flags):.2f} s")
-        print(f"drkqg export, start to end: {time_command('export', *flags):.2f} s")
+        print(f"drkqg report, start to end: {time_command('report', *flags)}")
+        print(f"drkqg export, start to end: {time_command('export', *flags)}")
         started = time.perf_counter()
         Store(Path(folder) / "restored", backup_dir=store.backup.folder)
         print(f"Restoring into an empty SQLite database: {time.perf_counter() - started:.2f} s")

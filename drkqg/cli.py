@@ -7,6 +7,8 @@ from collections.abc import Sequence
 import typer
 
 from drkqg.commands.chat import chat
+from drkqg.commands.deploy import deploy
+from drkqg.commands.doctor import doctor
 from drkqg.commands.evaluate import evaluate
 from drkqg.commands.index import index
 from drkqg.commands.predict import predict
@@ -15,7 +17,7 @@ from drkqg.commands.study import export, report
 from drkqg.commands.train import train
 from drkqg.errors import DrkqgError
 
-COMMANDS = (serve, chat, index, predict, evaluate, train, report, export)
+COMMANDS = (serve, chat, index, predict, evaluate, train, report, export, doctor, deploy)
 
 app = typer.Typer(
     help="A chatbot that shows its work: it writes a query, retrieves knowledge and replies from it.",

@@ -62,6 +62,13 @@ class Settings:
     auth: Annotated[
         list[str] | None, _flag("--auth", "Ask for a login. Repeat it for several.", "USER:PASSWORD", callback=_several)
     ] = None
+    mcp: Annotated[bool, _flag("--mcp", "Also offer the chat as an MCP tool.")] = False
+    rate_limit: Annotated[
+        int, _flag("--rate-limit", "The messages, and the ratings, that a visitor may send a minute.", "N", min=1)
+    ] = 1000
+    queue_size: Annotated[
+        int, _flag("--queue-size", "The messages that may await a reply. Others are told so.", "N", min=1)
+    ] = 100
 
     database: Annotated[
         str | None, _flag("--database", "A PostgreSQL URL. The default is SQLite in the data folder.", "URL")

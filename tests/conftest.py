@@ -4,25 +4,23 @@ from contextlib import ExitStack
 
 import pytest
 
-from benchmarks.driver import WAIT_MS, Server, chromium
+from benchmarks.driver import FAST_CACHE, WAIT_MS, Server, chromium
 
 
 @pytest.fixture(scope="session")
-def fast_cache(pytestconfig):
+def fast_cache():
     """One folder for the fast path's graphs, which are slow to make."""
-    return pytestconfig.cache.mkdir("fast")
+    FAST_CACHE.mkdir(parents=True, exist_ok=True)
+    return FAST_CACHE
 
 
 @pytest.fixture
-def serve(tmp_path_factory, fast_cache):
+def serve(tmp_path_factory):
     """Start the app with these flags. It is stopped after the test."""
     with ExitStack() as servers:
 
         def start(*flags, **options):
-            folder = tmp_path_factory.mktemp("server")
-            (folder / "data").mkdir()
-            (folder / "data" / "fast").symlink_to(fast_cache)
-            return servers.enter_context(Server(folder, *flags, **options))
+            return servers.enter_context(Server(tmp_path_factory.mktemp("server"), *flags, **options))
 
         yield start
 

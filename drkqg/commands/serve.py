@@ -5,10 +5,18 @@ import os
 import socket
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from drkqg.errors import DrkqgError
 from drkqg.settings import ALL_FLAGS, Settings, takes
+
+if TYPE_CHECKING:
+    from drkqg.pipeline import Pipeline
+
+PRIVATE_NETWORKS = "127.0.0.0/8,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,::1,fc00::/7"
 
 log = logging.getLogger(__name__)
 
@@ -24,16 +32,36 @@ def serve(settings: Settings) -> None:
     logins = parse_logins(settings.auth or [])
     check_address(settings.host or "127.0.0.1", settings.port or 0)
     keep_temporary_files_in(settings.data_dir / "tmp")
-    pipeline = settings.open_pipeline()
+    if settings.mcp and not find_spec("mcp"):
+        raise DrkqgError('--mcp needs the mcp package: pip install ".[mcp]".')
+    if os.environ.get("SPACE_ID"):
+        # Uvicorn then takes a visitor's address from the last entry of X-Forwarded-For that no such proxy has.
+        os.environ.setdefault("FORWARDED_ALLOW_IPS", PRIVATE_NETWORKS)
+    if os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
+        settings, pipeline = open_on_zero_gpu(settings)
+    else:
+        pipeline = settings.open_pipeline()
 
-    from drkqg.ui.server import build, launch
+    from drkqg.ui.server import start
 
-    blocks = build(pipeline, settings)
     if settings.share:
         log.warning(share_warning(has_login=bool(logins)))
-    launch(blocks, settings, logins)
+    blocks = start(pipeline, settings, logins)
     print(*links(settings, str(blocks.local_url), blocks.share_url), sep="\n", flush=True)
     blocks.block_thread()
+
+
+def open_on_zero_gpu(settings: Settings) -> tuple[Settings, "Pipeline"]:
+    """A study stays on the CPU, so that no rater's replies depend on their quota."""
+    import spaces  # noqa: F401  # It has to come before anything that uses CUDA.
+
+    from drkqg.ui.zero_gpu import with_gpu
+
+    on_cpu = replace(settings, device_map="cpu")
+    pipeline = on_cpu.open_pipeline()
+    wanted = not settings.study and settings.device_map != "cpu"
+    pipeline.model = with_gpu(pipeline.model, settings.model, wanted=wanted)
+    return on_cpu, pipeline
 
 
 def links(settings: Settings, local: str, public: str | None) -> Iterator[str]:
@@ -45,6 +73,8 @@ def links(settings: Settings, local: str, public: str | None) -> Iterator[str]:
         yield f"Raters take part at {address}/study"
     if settings.owner_secret:
         yield f"Results are at {address}/owner"
+    if settings.mcp:
+        yield f"MCP clients connect to {address}/gradio_api/mcp/"
 
 
 def parse_logins(logins: list[str]) -> list[tuple[str, str]]:

@@ -1,14 +1,13 @@
-"""Reads text, Markdown, HTML, PDF, Word and JSON Lines files as passages."""
+"""Reads text, Markdown, HTML, PDF, Word and JSON Lines files as passages.
+
+Each parser is imported when its kind of file comes, since a process is started for every upload.
+"""
 
 import logging
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import mammoth
-import pypdf
-from bs4 import UnicodeDammit
-from markdown_it import MarkdownIt
 from pydantic import BaseModel, ConfigDict
 
 from drkqg.errors import DrkqgError
@@ -48,6 +47,8 @@ def read_document(path: Path, name: str) -> Iterator[Excerpt]:
         raise DrkqgError(str(error).replace(str(path), name)) from error
     except OSError as error:
         raise DrkqgError(f"Cannot read {name}: {error.strerror or error}.") from error
+    except MemoryError as error:
+        raise DrkqgError(f"{name} needs too much memory to read: try a part of it.") from error
     except Exception as error:  # Parsers raise all manner of errors for a damaged file.
         raise DrkqgError(f"{name} is damaged, or is not really a {path.suffix} file.") from error
     if empty:
@@ -68,22 +69,30 @@ def _text(path: Path) -> str:
 
 
 def _markdown(path: Path) -> str:
+    from markdown_it import MarkdownIt
+
     source = _FRONT_MATTER.sub("", "".join(read_lines(path)))
     return _markup(MarkdownIt().enable("table").render(source))
 
 
 def _html(path: Path) -> str:
     """Valid UTF-8 outranks a stale declaration, and ISO 8859-1 means Windows-1252, as it does to a browser."""
+    from bs4 import UnicodeDammit
+
     page = UnicodeDammit(path.read_bytes(), is_html=True, user_encodings=["utf-8"], exclude_encodings=["iso-8859-1"])
     return _markup(page.unicode_markup or "")
 
 
 def _word(path: Path) -> str:
+    import mammoth
+
     with path.open("rb") as file:
         return _markup(mammoth.convert_to_html(file, convert_image=lambda image: []).value)
 
 
 def _pdf(path: Path) -> str:
+    import pypdf
+
     try:
         pages = [page.extract_text() for page in pypdf.PdfReader(path).pages]
     except pypdf.errors.FileNotDecryptedError as error:

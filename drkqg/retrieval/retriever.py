@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from drkqg.dialogue import Passage
-from drkqg.errors import DrkqgError
+from drkqg.errors import DrkqgError, for_the_log
 from drkqg.retrieval.deadline import Deadline, start
 from drkqg.retrieval.mediawiki import wikipedia
 from drkqg.retrieval.ranking import rank
@@ -77,7 +77,7 @@ class Retriever:
                 log.warning("%s", error)
                 failures[name] = str(error)
             except Exception as error:  # A source of the user's own can raise anything.
-                log.exception("%s failed.", name)
+                log.error("%s failed with %s", name, for_the_log(error))
                 failures[name] = f"{name} failed with {type(error).__name__}: the log has the details."
         return rankings, failures
 

@@ -15,7 +15,7 @@ from drkqg.study.config import Check, StudyConfig
 from drkqg.study.ratings import Verdict, check_rater, with_history
 from drkqg.study.records import Rater, Rating, Reply, Task, id_from, stamp_now
 from drkqg.study.steps import SIDES, Step, blinded
-from drkqg.study.store import Store, Transaction
+from drkqg.study.store import NEEDS_DURABLE_PLACE, Store, Transaction
 
 log = logging.getLogger(__name__)
 
@@ -45,10 +45,7 @@ class Progress:
 class Study:
     def __init__(self, config: StudyConfig, store: Store, systems: Mapping[str, System]) -> None:
         if not store.durable:
-            raise DrkqgError(
-                "A Space loses its disk at every restart, so a study needs a durable place: mount a Storage Bucket in "
-                "the Space's settings and set DRKQG_BACKUP_DIR to its path, or set DRKQG_DATABASE to a PostgreSQL URL."
-            )
+            raise DrkqgError(NEEDS_DURABLE_PLACE)
         self.config = config
         self.store = store
         self.systems = systems

@@ -24,6 +24,10 @@ log = logging.getLogger(__name__)
 
 SQLITE_FILE = "drkqg.sqlite"
 BACKUP_FOLDER = "backup"
+NEEDS_DURABLE_PLACE = (
+    "A Space loses its disk at every restart, so ratings need a durable place: mount a Storage Bucket in the Space's "
+    "settings and set DRKQG_BACKUP_DIR to its path, or set DRKQG_DATABASE to a PostgreSQL URL."
+)
 
 # One writer at a time, across threads and processes, so that what a transaction has read stays true until it commits.
 WRITE_LOCK = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "SELECT pg_advisory_xact_lock(hashtext('drkqg'))"}
@@ -62,7 +66,8 @@ class Store:
         except CommandError as error:
             raise DrkqgError("The database was written by a newer DRKQG or by another program.") from error
         except FAILURES as error:
-            raise DrkqgError(f"The storage for ratings cannot be opened: {_cause(error)}.") from error
+            flags = f"{'--database' if database else '--data-dir'} and --backup-dir"
+            raise DrkqgError(f"The storage for ratings cannot be opened ({_cause(error)}): check {flags}.") from error
         if restored:
             log.info("Restored %d records from %s.", restored, self.backup.folder)
 
@@ -120,7 +125,9 @@ def _postgresql(database: str) -> Engine:
     if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
         raise DrkqgError("--database takes a URL like postgresql://USER:PASSWORD@HOST/NAME.")
     url = url.set(drivername="postgresql+psycopg")
-    return create_engine(url, connect_args={"connect_timeout": 10}, pool_pre_ping=True, hide_parameters=True)
+    # A server that vanishes without closing its connections would otherwise be waited for, for hours.
+    patience = {"connect_timeout": 10, "tcp_user_timeout": 10_000, "keepalives_idle": 10, "keepalives_interval": 2}
+    return create_engine(url, connect_args=patience, pool_pre_ping=True, hide_parameters=True)
 
 
 @contextmanager

@@ -10,11 +10,13 @@ import gradio as gr
 from drkqg.dialogue import MAX_MESSAGE_CHARACTERS, check_message
 from drkqg.errors import DrkqgError
 from drkqg.pipeline import Pipeline
-from drkqg.retrieval.upload import UPLOAD_LIMITS, open_upload
+from drkqg.retrieval.upload import open_upload
+from drkqg.retrieval.upload_reader import UPLOAD_LIMITS
 from drkqg.settings import Settings
 from drkqg.ui import render
 from drkqg.ui.errors import explain, plain_errors
-from drkqg.ui.visitors import IDLE_SECONDS, Upload, Visitor, Visitors
+from drkqg.ui.limits import Caller, Limits
+from drkqg.ui.visitors import IDLE_SECONDS, Draft, Upload, Visitor, Visitors
 
 EXAMPLES = (
     "Tell me about the Moon",
@@ -22,7 +24,6 @@ EXAMPLES = (
     "Who directed the 2021 film Dune?",
     "How tall is Mount Everest?",
 )
-ANSWERS_AT_ONCE = 16  # Well under Gradio's 40 threads, so that Stop never waits behind answers.
 
 # The tab's secret, made on its first visit. Unlike a cookie, it is never sent on another site's behalf.
 _TAB_SECRET = """() => {
@@ -45,8 +46,11 @@ def _html(value: str, elem_id: str, *classes: str) -> gr.HTML:
 class ChatPage:
     """Fills `blocks`. Other features add to `turn_slot` and `conversation_slot`, and redraw with `draw`."""
 
-    def __init__(self, blocks: gr.Blocks, pipeline: Pipeline, settings: Settings, visitors: Visitors) -> None:
-        self.blocks, self.pipeline, self.settings, self.visitors = blocks, pipeline, settings, visitors
+    def __init__(
+        self, blocks: gr.Blocks, pipeline: Pipeline, settings: Settings, visitors: Visitors, limits: Limits
+    ) -> None:
+        self.blocks, self.pipeline, self.settings = blocks, pipeline, settings
+        self.visitors, self.limits = visitors, limits
         with blocks:
             self._lay_out()
             self._listen()
@@ -92,13 +96,12 @@ class ChatPage:
             private = {"api_visibility": "private", "show_progress_on": [], "trigger_mode": "multiple"}
             return trigger(plain_errors(handler), list(inputs), outputs, **private, **options)
 
-        answers: dict[str, Any] = {"concurrency_id": "answers", "concurrency_limit": ANSWERS_AT_ONCE}
         self.arrived = on(self.blocks.load, self._arrive, [gr.Textbox(visible=False)], js=_TAB_SECRET)
         self.blocks.unload(self._leave)
-        on(self.message.submit, self._send, [self.message], **answers)
-        on(self.transcript.example_select, self._send_example, **answers)
-        on(self.transcript.retry, self._retry, **answers)
-        on(self.query.edit, self._answer_again, **answers)
+        on(self.message.submit, self._send, [self.message])
+        on(self.transcript.example_select, self._send_example)
+        on(self.transcript.retry, self._retry)
+        on(self.query.edit, self._answer_again)
         on(self.transcript.select, self._select)
         on(self.transcript.stop, self._stop)
         on(self.transcript.undo, self._undo, [self.message])
@@ -106,7 +109,7 @@ class ChatPage:
         on(self.sources.input, self._choose_sources, [self.sources])
         on(self.upload.upload, self._add_document, [self.upload], concurrency_limit=2)
         on(self.document.delete, self._remove_document)
-        gr.api(plain_errors(self.chat), api_name="chat", **answers)
+        gr.api(plain_errors(self.chat), api_name="chat")
 
     def draw(self, visitor: Visitor, refusal: str = "") -> Drawing:
         """`refusal` is why the document that they have just given was not taken."""
@@ -128,54 +131,63 @@ class ChatPage:
         }
 
     def chat(self, message: str, request: gr.Request) -> dict[str, Any]:
-        """Answer a message. Returns the turn's record and its turn_id. Each client has a history of its own."""
-        visitor = self.visitors.of(request)
-        turn = self.pipeline.reply(message, visitor.turns)
-        entry, number = visitor.add(turn)
+        """Answer a message. Returns the turn's record and its turn_id. Each client has a history of its own,
+        but over MCP each call stands alone."""
+        check_message(message)
+        with self.limits.place_in_queue(Caller.of(request)):
+            # Gradio relays all MCP callers through one session, which would give them one another's history.
+            is_relayed = request.headers.get("x-gradio-user") == "mcp"
+            visitor = self.visitors.newcomer() if is_relayed else self.visitors.of(request)
+            with visitor.speaking, self.limits.answering:
+                turn = self.pipeline.reply(message, visitor.turns)
+                entry, number = visitor.add(turn)
         return {**turn.record(visitor.conversation_id, number), "turn_id": entry.id}
 
     def _answer(
-        self, visitor: Visitor, message: str, position: int, at_first: Drawing | None = None, **options: Any
+        self, request: gr.Request, message: str, position: int, at_first: Drawing | None = None, **options: Any
     ) -> Iterator[Drawing]:
         """Draw each stage of the answer that will take this position in the conversation."""
         check_message(message)
-        draft = visitor.begin(message, position)
-        extra = [visitor.upload] if visitor.upload else []
-        try:
-            yield self.draw(visitor) | (at_first or {})
-            stages = self.pipeline.stream(message, visitor.turns[:position], only=visitor.only, extra=extra, **options)
-            with closing(stages):  # type: ignore[type-var]
-                for turn in stages:
-                    if draft.ended:
-                        break
-                    draft.turn = turn
-                    if turn.status:
-                        visitor.finish(draft)
-                    else:
-                        yield self.draw(visitor)
-        except Exception as error:
-            draft.ended = explain(error)
-        finally:
-            draft.ended = draft.ended or "Stopped."  # Reached without a cause when the page closes mid-answer.
+        visitor = self.visitors.of(request)
+        with self.limits.place_in_queue(Caller.of(request)):
+            draft = visitor.begin(message, position)
+            try:
+                yield self.draw(visitor) | (at_first or {})
+                with self.limits.answering:
+                    yield from self._write(visitor, draft, options)
+            except Exception as error:
+                draft.ended = explain(error)
+            finally:
+                draft.ended = draft.ended or "Stopped."  # Reached without a cause when the page closes mid-answer.
         yield self.draw(visitor)
 
+    def _write(self, visitor: Visitor, draft: Draft, options: dict[str, Any]) -> Iterator[Drawing]:
+        history, extra = visitor.turns[: draft.position], [visitor.upload] if visitor.upload else []
+        stages = self.pipeline.stream(draft.turn.user, history, only=visitor.only, extra=extra, **options)
+        with closing(stages):  # type: ignore[type-var]
+            for turn in stages:
+                if draft.ended:
+                    break
+                draft.turn = turn
+                if turn.status:
+                    visitor.finish(draft)
+                else:
+                    yield self.draw(visitor)
+
     def _send(self, message: str, request: gr.Request) -> Iterator[Drawing]:
-        visitor = self.visitors.of(request)
-        yield from self._answer(visitor, message, len(visitor.entries), {self.message: ""})
+        yield from self._answer(request, message, len(self.visitors.of(request).entries), {self.message: ""})
 
     def _send_example(self, event: gr.EventData, request: gr.Request) -> Iterator[Drawing]:
-        visitor = self.visitors.of(request)
-        yield from self._answer(visitor, event.message, len(visitor.entries))
+        yield from self._answer(request, event.message, len(self.visitors.of(request).entries))
 
     def _retry(self, request: gr.Request) -> Iterator[Drawing]:
-        visitor = self.visitors.of(request)
-        yield from self._answer(visitor, *_message_at(visitor, ""))
+        yield from self._answer(request, *_message_at(self.visitors.of(request), ""))
 
     def _answer_again(self, event: gr.EventData, request: gr.Request) -> Iterator[Drawing]:
         """With the visitor's query, with "" to skip the search, or with none to force one."""
-        visitor = self.visitors.of(request)
+        message, position = _message_at(self.visitors.of(request), event.turn)
         query = getattr(event, "query", None)
-        yield from self._answer(visitor, *_message_at(visitor, event.turn), query=query, force_search=query is None)
+        yield from self._answer(request, message, position, query=query, force_search=query is None)
 
     def _arrive(self, secret: str, request: gr.Request) -> Drawing:
         visitor = self.visitors.arrive(request, secret or "")
@@ -216,6 +228,7 @@ class ChatPage:
         visitor, path = self.visitors.of(request), Path(file)
         refusal = ""
         try:
+            self.limits.count(Caller(request.session_hash, None), "uploads")  # The gate has counted the address.
             yield {self.document: _part("reading", path.name)}
             self.visitors.keep_upload(visitor, Upload(path.name, open_upload(path)))
         except Exception as error:

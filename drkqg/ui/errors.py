@@ -4,23 +4,22 @@ import functools
 import html
 import inspect
 import logging
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import gradio as gr
 
-from drkqg.errors import DrkqgError
+from drkqg.errors import DrkqgError, for_the_log
 
 log = logging.getLogger(__name__)
 
 
 def explain(error: Exception) -> str:
-    """One sentence for the visitor. A bug is logged too, but without its message, which may quote theirs."""
+    """One sentence for the visitor. A bug is logged too."""
     if isinstance(error, DrkqgError):
         return str(error)
-    log.error("%s at:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+    log.error("%s", for_the_log(error))
     return f"Something went wrong on the server ({type(error).__name__})."
 
 

@@ -3,18 +3,23 @@
 import os
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import gradio as gr
+from starlette.middleware import Middleware
 
 from drkqg.pipeline import Pipeline
-from drkqg.retrieval.upload import MAX_UPLOAD_BYTES
+from drkqg.retrieval.upload_reader import MAX_UPLOAD_BYTES
 from drkqg.settings import Settings
 from drkqg.ui.chat_page import ChatPage
+from drkqg.ui.gate import Gate
+from drkqg.ui.limits import Limits
 from drkqg.ui.study import mount
 from drkqg.ui.visitors import MAX_VISITORS, Visitors
 
 SWEEP_SECONDS = 2
+SPARE_THREADS = 40  # For all but answers, so that Stop or a rating never waits behind those.
 STRAY_FILE_SECONDS = 300  # For downloads, and for files that were posted but never reached a handler.
 
 NO_ANALYTICS = {
@@ -42,18 +47,15 @@ THEME = gr.themes.Base(
 )
 
 
-def build(pipeline: Pipeline, settings: Settings) -> gr.Blocks:
+def start(pipeline: Pipeline, settings: Settings, logins: list[tuple[str, str]]) -> gr.Blocks:
+    """Start serving, in the background."""
     os.environ.update(NO_ANALYTICS)
     blocks = gr.Blocks(title="DRKQG", delete_cache=(60, STRAY_FILE_SECONDS))
-    # Gradio keeps a copy of what it last sent each session, which has to go when the visitor does.
-    visitors = Visitors(on_forget=lambda session: blocks.state_holder.session_data.pop(session, None))
+    visitors = Visitors(on_forget=partial(_forget_session, blocks))
+    limits = Limits(settings.rate_limit, settings.queue_size)
     threading.Thread(target=_keep_sweeping, args=[visitors], daemon=True).start()
-    mount(ChatPage(blocks, pipeline, settings, visitors))
-    return blocks.queue(max_size=200, api_open=False, default_concurrency_limit=None)
-
-
-def launch(blocks: gr.Blocks, settings: Settings, logins: list[tuple[str, str]]) -> None:
-    """Start serving, in the background."""
+    mount(ChatPage(blocks, pipeline, settings, visitors, limits))
+    blocks.queue(max_size=500, api_open=False, default_concurrency_limit=None)
     blocks.launch(
         server_name=settings.host,
         server_port=settings.port,
@@ -64,12 +66,22 @@ def launch(blocks: gr.Blocks, settings: Settings, logins: list[tuple[str, str]])
         footer_links=["api"],
         max_file_size=MAX_UPLOAD_BYTES,
         state_session_capacity=2 * MAX_VISITORS,
+        max_threads=settings.queue_size + SPARE_THREADS,
+        app_kwargs={"middleware": [Middleware(Gate, limits=limits)]},
+        mcp_server=settings.mcp,
         run_history=False,
         enable_monitoring=False,
         ssr_mode=False,
         prevent_thread_lock=True,
         quiet=True,
     )
+    return blocks
+
+
+def _forget_session(blocks: gr.Blocks, session: str) -> None:
+    """Gradio keeps a copy of what it last sent each session, which has to go when the visitor does."""
+    blocks.state_holder.session_data.pop(session, None)
+    blocks.state_holder.time_last_used.pop(session, None)
 
 
 def _keep_sweeping(visitors: Visitors) -> None:

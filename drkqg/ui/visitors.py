@@ -55,6 +55,7 @@ class Visitor:
     def __init__(self) -> None:
         self.upload: Upload | None = None
         self.only: list[str] | None = None  # The sources that they chose; None for all.
+        self.speaking = threading.Lock()  # Through the API, messages sent together are answered one by one.
         self._lock = threading.RLock()
         self.replace([])
 
@@ -171,6 +172,12 @@ class Visitors:
             return Visitor()  # A plain HTTP call with no session has no history, and shares none.
         with self._lock:
             return self._enter(session, self._keys.get(session, f"session:{session}")).visitor
+
+    def newcomer(self) -> Visitor:
+        """A visitor with a session of their own, whom only the id of one of their turns leads back to."""
+        with self._lock:
+            session = _new_id()
+            return self._enter(session, f"session:{session}").visitor
 
     def holding(self, turn_id: str) -> Visitor:
         """The visitor whose conversation has this turn."""

@@ -11,9 +11,10 @@ from playwright.sync_api import expect
 from benchmarks.driver import free_port, press, say, send, upload, visit
 from drkqg import Passage, Pipeline, SourceError
 from drkqg.retrieval.retriever import FallingBack
-from drkqg.retrieval.upload import MAX_UPLOAD_BYTES, UPLOAD_LIMITS, open_upload
+from drkqg.retrieval.upload import open_upload
+from drkqg.retrieval.upload_reader import MAX_UPLOAD_BYTES, UPLOAD_LIMITS
 from drkqg.settings import Settings
-from drkqg.ui.server import build, launch
+from drkqg.ui.server import start
 
 NOTES = b"The key to the boathouse is under the blue flowerpot."
 QUESTION = "Where is the key to the boathouse?"
@@ -51,8 +52,7 @@ def url(pipeline, tmp_path, monkeypatch):
     """The app in this process, where a test can reach its sources."""
     monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "served"))
     settings = Settings(data_dir=tmp_path, port=free_port())
-    blocks = build(pipeline, settings)
-    launch(blocks, settings, logins=[])
+    blocks = start(pipeline, settings, logins=[])
     yield blocks.local_url
     blocks.close(verbose=False)
 

@@ -5,7 +5,7 @@ import docx
 import pytest
 
 from drkqg.errors import DrkqgError
-from drkqg.retrieval import upload
+from drkqg.retrieval import upload_reader
 from drkqg.retrieval.documents import read_document
 from drkqg.retrieval.html_text import html_text
 from drkqg.retrieval.upload import open_upload
@@ -121,14 +121,14 @@ def test_an_unreadable_upload_is_refused_by_its_name_alone(tmp_path, name, write
 
 def write_packed(path):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("word/document.xml", " " * (upload.MAX_UNPACKED_BYTES + 1))
+        archive.writestr("word/document.xml", " " * (upload_reader.MAX_UNPACKED_BYTES + 1))
 
 
 @pytest.mark.parametrize(
     "name, write",
     [
-        ("bytes.txt", lambda path: path.write_bytes(b"x" * (upload.MAX_UPLOAD_BYTES + 1))),
-        ("pages.pdf", lambda path: write_pdf(path, ["x"] * (upload.MAX_UPLOAD_PAGES + 1))),
+        ("bytes.txt", lambda path: path.write_bytes(b"x" * (upload_reader.MAX_UPLOAD_BYTES + 1))),
+        ("pages.pdf", lambda path: write_pdf(path, ["x"] * (upload_reader.MAX_UPLOAD_PAGES + 1))),
         ("words.txt", lambda path: path.write_text(f"{SENTENCE}\n" * 20_000, encoding="utf-8")),
         ("words.html", lambda path: path.write_text(f"<p>{SENTENCE}" * 20_000, encoding="utf-8")),
         ("packed.docx", write_packed),

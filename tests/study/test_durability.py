@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
+from benchmarks.plain_client import PlainClient
 from tests.study.helpers import exported, rows, scores
-from tests.study.plain_client import PlainClient
 
 CLIENTS = 20
 KILLS = 3

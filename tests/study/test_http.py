@@ -7,9 +7,9 @@ import pytest
 from gradio_client import Client
 
 from benchmarks.driver import Server
+from benchmarks.plain_client import PlainClient, RefusedError
 from drkqg.study.store import Store
 from tests.study.helpers import MARKUP, rows, scores
-from tests.study.plain_client import PlainClient, RefusedError
 
 SECRET = "sécret"
 OWNER_ACTIONS = ["report", "csv", "jsonl", "dialogues"]

@@ -16,7 +16,7 @@ def mount(page: ChatPage) -> None:
     store = Store(settings.data_dir, settings.database, settings.backup_dir)
     ChatRating(page, store)
     Sharing(page, store)
-    OwnerPage(page.blocks, store, settings.owner_secret)
+    OwnerPage(page.blocks, store, settings.owner_secret, page.limits)
     if settings.study:
         config = read_config(settings.study)
-        RaterPage(page.blocks, Study(config, store, open_systems(config, page.pipeline, settings)))
+        RaterPage(page.blocks, Study(config, store, open_systems(config, page.pipeline, settings)), page.limits)

@@ -13,18 +13,20 @@ from drkqg.study.records import id_from
 from drkqg.study.report import Report, build_reports
 from drkqg.study.store import Store
 from drkqg.study.tables import counts, heading, tables
+from drkqg.ui.limits import Caller, Limits
 from drkqg.ui.study.panel import Form, View, panel, part
 
 
 class OwnerPage:
-    def __init__(self, blocks: gr.Blocks, store: Store, secret: str | None) -> None:
-        self.store, self._secret = store, secret
+    def __init__(self, blocks: gr.Blocks, store: Store, secret: str | None, limits: Limits) -> None:
+        self.store, self._secret, self.limits = store, secret, limits
         with blocks.route("Results", "/owner"), gr.Column(elem_classes="study-page"):
             panel("owner", self._handle, concurrency_limit=1)
 
     def _handle(self, form: Form, request: gr.Request) -> View:
         if form["action"] == "open":
             return View(part("owner", "sign_in"))
+        self.limits.count(Caller.of(request), "calls to the owner's page")
         self._authorise(form["secret"])
         if chosen := FORMATS.get(form["action"]):
             file = io.StringIO(newline="")

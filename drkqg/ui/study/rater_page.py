@@ -13,7 +13,7 @@ from drkqg.study.protocol import OUT_OF_DATE, Study, System
 from drkqg.study.records import random_id
 from drkqg.study.scales import SCALES
 from drkqg.study.steps import SIDES
-from drkqg.ui.chat_page import ANSWERS_AT_ONCE
+from drkqg.ui.limits import Caller, Limits
 from drkqg.ui.study.panel import Form, View, panel, part, verdict_in
 
 ID_PARAMETERS = ("PROLIFIC_PID", "workerId", "rater", "remembered rater")
@@ -39,10 +39,10 @@ def open_systems(config: StudyConfig, own: Pipeline, settings: Settings) -> dict
 
 
 class RaterPage:
-    def __init__(self, blocks: gr.Blocks, study: Study) -> None:
-        self.study = study
+    def __init__(self, blocks: gr.Blocks, study: Study, limits: Limits) -> None:
+        self.study, self.limits = study, limits
         with blocks.route("Study", "/study"), gr.Column(elem_classes="study-page"):
-            panel("study", self._handle, concurrency_limit=ANSWERS_AT_ONCE)
+            panel("study", self._handle)
 
     def _handle(self, form: Form, request: gr.Request) -> View:
         config = self.study.config
@@ -54,7 +54,7 @@ class RaterPage:
         # Someone whose link has no id gets one, which both their browser and their address bar keep.
         issued = "" if rater else random_id()
         rater = rater or issued
-        self._act(rater, form)
+        self._act(rater, form, Caller.of(request))
         mturk = {name: form[name] for name in ("turkSubmitTo", "assignmentId")}
         step = self.study.step(rater)
         html = part(
@@ -62,12 +62,15 @@ class RaterPage:
         )
         return View(html, remember={"remembered rater": issued}, address={"rater": issued}) if issued else View(html)
 
-    def _act(self, rater: str, form: Form) -> None:
+    def _act(self, rater: str, form: Form, caller: Caller) -> None:
+        if form["action"] in ("consent", "rate", "check"):
+            self.limits.count(caller, "ratings")
         match form["action"]:
             case "consent":
                 self.study.consent(rater)
             case "send":
-                self.study.send(rater, _number(form["conversation"]), _number(form["position"]), form["message"])
+                with self.limits.place_in_queue(caller), self.limits.answering:
+                    self.study.send(rater, _number(form["conversation"]), _number(form["position"]), form["message"])
             case "rate":
                 verdicts = [verdict_in(form, f"{side}-") for side in SIDES[: _number(form["sides"])]]
                 place = _number(form["conversation"]), _number(form["position"])

@@ -10,6 +10,7 @@ from drkqg.study import shares, transcript
 from drkqg.study.store import Store
 from drkqg.ui.chat_page import ChatPage
 from drkqg.ui.errors import plain_errors
+from drkqg.ui.limits import Caller
 from drkqg.ui.study.panel import PRIVATE, Form, View, panel, part
 from drkqg.ui.visitors import UPLOAD, Visitor
 
@@ -42,6 +43,7 @@ class Sharing:
         visitor = self.page.visitors.of(request)
         match form["action"]:
             case "share":
+                self.page.limits.count(Caller.of(request), "shared links")
                 # Only as far as the preview went, whatever has been said since.
                 key = shares.share(self.store, visitor.turns[: visitor.index_of(form["turn"]) + 1])
                 token = shares.token_of(key)
