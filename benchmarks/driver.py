@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
@@ -36,7 +36,16 @@ def share_fast_cache(data_dir: Path) -> None:
 class Server:
     """`python app.py` in a process of its own: echo on the sample collection, unless the flags say otherwise."""
 
-    def __init__(self, folder: Path, *flags: object, env: Mapping[str, str] | None = None, echo: bool = True) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        *flags: object,
+        env: Mapping[str, str] | None = None,
+        echo: bool = True,
+        command: Sequence[object] = (sys.executable, APP),
+        cwd: Path | None = None,
+    ) -> None:
+        self._command, self._cwd = [str(word) for word in command], cwd
         given = [str(flag) for flag in flags]
         defaults = {"--source": "sample", "--data-dir": folder / "data", "--port": free_port()}
         if echo:
@@ -53,7 +62,9 @@ class Server:
 
     def start(self) -> Self:
         with self.log.open("wb") as log:
-            self.process = subprocess.Popen([sys.executable, APP, *self.flags], stdout=log, stderr=log, env=self._env)
+            self.process = subprocess.Popen(
+                [*self._command, *self.flags], stdout=log, stderr=log, env=self._env, cwd=self._cwd
+            )
         deadline = time.monotonic() + START_SECONDS
         while b"DRKQG is running" not in self.log.read_bytes():
             if self.process.poll() is not None or time.monotonic() > deadline:
