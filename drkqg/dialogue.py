@@ -1,6 +1,6 @@
 """The records that every part of the product reads: passages, turns and dialogues."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -74,3 +74,13 @@ class Dialogue(BaseModel):
     id: str = ""
     turns: list[Turn]
     passages: list[Passage] = []  # All that its writer saw: distractors for training.
+
+    def cases(self) -> list["Case"]:
+        """The turns to answer. One with no message is history only."""
+        return [Case(self, turn, self.turns[:index]) for index, turn in enumerate(self.turns) if turn.user.strip()]
+
+
+class Case(NamedTuple):
+    dialogue: Dialogue
+    turn: Turn
+    history: list[Turn]

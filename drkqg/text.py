@@ -15,6 +15,8 @@ whom whose why will with would you your yours
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Kana and Han, where each character counts as a word.
+CHINESE = f"{UNSPACED}\u3000-\u303f\uff01-\uff5e"  # With their punctuation.
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 
 _ABBREVIATIONS = """
@@ -65,6 +67,20 @@ def _ends_sentence(text: str, match: re.Match[str]) -> bool:
 def words(text: str) -> list[str]:
     """The words and numbers of a text, in lower case. Accents are kept."""
     return _WORD.findall(unicodedata.normalize("NFKC", text).lower())
+
+
+def segmented(text: str) -> str:
+    """The text with a space on each side of every Chinese word."""
+    if not _UNSPACED_RUN.search(text):
+        return text
+    from rjieba import cut  # Its dictionary takes time and memory that other languages should not pay for.
+
+    return _UNSPACED_RUN.sub(lambda run: f" {' '.join(cut(run[0]))} ", text)
+
+
+def whole_words(text: str) -> list[str]:
+    """As `words`, but a Chinese word of several characters stays whole."""
+    return re.findall(r"[^\W_]+", segmented(unicodedata.normalize("NFKC", text).lower()))
 
 
 def content_words(text: str) -> list[str]:

@@ -6,7 +6,8 @@ import pytest
 
 from drkqg import DrkqgError, Passage, Pipeline, SourceError, Turn, voice
 from drkqg.cli import main
-from drkqg.evaluation.figures import judge, word_f1
+from drkqg.evaluation.figures import judge
+from drkqg.evaluation.overlap import word_f1
 from drkqg.model.interface import Query, Reply
 
 

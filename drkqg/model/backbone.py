@@ -39,8 +39,10 @@ def load_backbone(
     except (ValueError, RuntimeError, AssertionError) as error:  # torch asserts when it lacks a device's support.
         cause = str(error).splitlines()[0].rstrip(".")
         raise DrkqgError(f"{name} could not be loaded with the device map {device_map}: {cause}.") from error
-    if loader is Cpt and report["missing_keys"]:  # transformers would fill them with noise.
-        raise DrkqgError(f"{name} is not a whole CPT: it lacks {min(report['missing_keys'])}.")
+    # transformers fills what is missing with noise. Of BERT's own head, only the tied embeddings are needed.
+    missing = [key for key in report["missing_keys"] if not key.startswith("cls.")]
+    if missing and loader in (Cpt, AutoModelForMaskedLM):
+        raise DrkqgError(f"{name} is not a whole model: it lacks {min(missing)}.")
     return backbone.eval().requires_grad_(False)
 
 

@@ -1,13 +1,12 @@
 """Groups examples of like length into padded batches, and gives the loss of one (equation 13)."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
-from drkqg.model.network import Inputs, Network
+from drkqg.model.batched import padded, padded_inputs
+from drkqg.model.network import Network
 from drkqg.model.tokens import PAD
 from drkqg.training.examples import Example
 
@@ -29,14 +28,17 @@ def make_batches(examples: Sequence[Example], size: int, rng: random.Random) -> 
 
 def batch_loss(network: Network, batch: Batch) -> Tensor:
     """The weighted negative log-likelihood of the targets, summed over tokens."""
+    device = network.device
+    inputs, targets = padded_inputs(batch, device), padded((example.target for example in batch), device)
+    weights = padded(map(token_weights, batch), device)
+    step = network.step(
+        padded(([PAD, *example.target[:-1]] for example in batch), device), inputs, network.read(inputs)
+    )
+    return -(step.probabilities.gather(2, targets[..., None])[..., 0].clamp(min=1e-12).log() * weights).sum()
 
-    def padded(rows: Iterable[Sequence[float]]) -> Tensor:
-        return pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=PAD).to(network.device)
 
-    inputs = Inputs(*(padded(getattr(example, field) for example in batch) for field in Inputs._fields))
-    step = network.step(padded([PAD, *example.target[:-1]] for example in batch), inputs, network.read(inputs))
-    likelihoods = step.probabilities.gather(2, padded(example.target for example in batch)[..., None])[..., 0]
-    return -(likelihoods.clamp(min=1e-12).log() * padded(map(token_weights, batch))).sum()
+def batch_weight(batch: Batch) -> float:
+    return sum(sum(token_weights(example)) for example in batch)
 
 
 def token_weights(example: Example) -> list[float]:

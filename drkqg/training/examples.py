@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from drkqg.dialogue import Dialogue, Turn
-from drkqg.model.config import ModuleName
+from drkqg.model.config import Lengths, ModuleName
+from drkqg.model.paper_layout import paper_prompt
 from drkqg.model.prompts import DIVIDER, NO_SHORT_ANSWER, UNANSWERABLE, Prompt, query_prompt, response_prompt
 from drkqg.model.tokens import END, Vocabulary
 from drkqg.retrieval.source import Source
@@ -31,8 +32,8 @@ class Example:
     decisive: int  # How many of the target's first tokens decide whether the turn is right.
 
     @classmethod
-    def of(cls, prompt: Prompt, target: list[int], decisive: int) -> "Example":
-        return cls(prompt.context, prompt.ages, prompt.knowledge, target[:TARGET_TOKENS], decisive)
+    def of(cls, prompt: Prompt, target: list[int], decisive: int, most: int = TARGET_TOKENS) -> "Example":
+        return cls(prompt.context, prompt.ages, prompt.knowledge, target[:most], decisive)
 
 
 def is_held_out(dialogue: Dialogue, percent: int) -> bool:
@@ -50,7 +51,9 @@ class ExampleMaker:
         vocabulary: Vocabulary,
         source: Source | None,
         rng: random.Random,
+        paper_layout: Lengths | None = None,
     ) -> None:
+        self._paper_layout = paper_layout
         self._dialogues = dialogues
         self._ingredient = ingredient
         self._vocabulary = vocabulary
@@ -74,6 +77,8 @@ class ExampleMaker:
         if module == "query":
             query = self._query_of(turn)
             return bool(query) if self._ingredient.searches_only else query is not None
+        if self._paper_layout:
+            return bool(turn.response)
         if turn.answerable is False:
             return True
         return bool(turn.response or turn.answers) if turn.knowledge else bool(turn.response) and not turn.query
@@ -93,11 +98,18 @@ class ExampleMaker:
         *history, turn = (turn.model_copy(update={"query": self._query_of(turn)}) for turn in turns)
         query = turn.query or ""
         message = noise.mistype(turn.user, query, self._rng) if self._chance(self._ingredient.typo) else turn.user
+        if lengths := self._paper_layout:
+            prompt = paper_prompt(self._vocabulary, lengths, message, history, None)
+            return Example.of(prompt, [*prompt.spelling.encode(query), END], decisive=0, most=lengths.query)
         prompt = query_prompt(self._vocabulary, message, history)
         return Example.of(prompt, [*prompt.spelling.encode(query), END], decisive=0)
 
     def _response_example(self, dialogue: Dialogue, index: int) -> Example | None:
         turn, history = dialogue.turns[index], dialogue.turns[:index]
+        if lengths := self._paper_layout:
+            prompt = paper_prompt(self._vocabulary, lengths, turn.user, history, turn.knowledge)
+            target = [*prompt.spelling.encode(turn.response or ""), END]
+            return Example.of(prompt, target, decisive=0, most=lengths.response)
         if not turn.knowledge and turn.answerable is not False:
             prompt = response_prompt(self._vocabulary, turn.user, history, "", [])
             return Example.of(prompt, [*prompt.spelling.encode(turn.response or ""), END], decisive=0)

@@ -1,12 +1,11 @@
 """Chooses the passages that a training example reads: the evidence, among the distractors a search would bring."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from drkqg.dialogue import Dialogue, Passage, Turn
 from drkqg.retrieval.passages import split_article
-from drkqg.retrieval.reranker import load_reranker
 from drkqg.retrieval.source import Source
 from drkqg.text import contains, content_words
 
@@ -25,7 +24,7 @@ class KnowledgePicker:
         # Each pass over a file meets the same turns, and searching is most of the cost of preparing them.
         self._splits: dict[int, tuple[list[Passage], list[Passage]]] = {}
         self._scores: dict[tuple[str, str], float] = {}
-        self._search = cache(source.search) if source else lambda _: []
+        self._search: Callable[[str], list[Passage]] = cache(source.search) if source else lambda _: []
 
     def with_answer(self, dialogue: Dialogue, turn: Turn, query: str) -> list[Passage]:
         evidence, others = self._split(dialogue, turn, query)
@@ -66,6 +65,8 @@ class KnowledgePicker:
         return self._splits[id(turn)]
 
     def _reranked(self, passages: Sequence[Passage], query: str) -> list[Passage]:
+        from drkqg.retrieval.reranker import load_reranker  # Training needs no ONNX Runtime otherwise.
+
         new = [passage for passage in passages if (query, passage.text) not in self._scores]
         self._scores.update(zip([(query, p.text) for p in new], load_reranker().score(query, new), strict=True))
         return sorted(passages, key=lambda passage: -self._scores[query, passage.text])

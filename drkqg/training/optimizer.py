@@ -10,17 +10,22 @@ from drkqg.model.network import Network
 from drkqg.model.time_aware import TurnBias
 
 NEW_WEIGHT_SIZE = 0.05  # Stands for the size of the weights that have no frozen counterpart.
+TURN_BIAS_SIZE = 0.5
 DECAY_SHARE = 0.6
 
 
 def make_optimizer(network: Network, learning_rate: float) -> torch.optim.Optimizer:
-    """T5's weights differ fortyfold in size, so one rate would shake the small ones and not move the large."""
-    sizes = dict.fromkeys(network.trainable().values(), NEW_WEIGHT_SIZE)
+    """T5's weights differ fortyfold in size, so one rate for all adapters would shake the small and not move the large.
+
+    Full fine-tuning takes the rate as it is, as the paper does. Only the turn bias, which is ours, gets more.
+    """
+    unit = NEW_WEIGHT_SIZE if network.config.is_full else 1.0
+    sizes = dict.fromkeys(network.trainable().values(), NEW_WEIGHT_SIZE / unit)
     for part in network.modules():
         if isinstance(part, Adapted) and part.rank:
             sizes[part.up] = part.frozen.weight.float().std().item()
         elif isinstance(part, TurnBias):
-            sizes[part.by_age] = 0.5
+            sizes[part.by_age] = TURN_BIAS_SIZE / unit
     alike = defaultdict(list)  # A group for each weight would cost a GPU more time than the step itself.
     for parameter, size in sizes.items():
         alike[2 ** (round(2 * math.log2(size)) / 2)].append(parameter)

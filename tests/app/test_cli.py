@@ -9,7 +9,7 @@ import typer
 from typer.testing import CliRunner
 
 from drkqg.cli import main
-from drkqg.commands.predict import predictions
+from drkqg.commands.predict import cases_to_answer, predictions
 from drkqg.commands.serve import links, share_warning
 from drkqg.dialogue import MAX_MESSAGE_CHARACTERS, Dialogue, Passage, Turn
 from drkqg.settings import ALL_FLAGS, Settings, takes
@@ -132,7 +132,7 @@ def test_predict_hands_over_no_label_of_the_turn_it_answers(flags):
     earlier = Turn(user="first", query="earlier query", response="earlier reply")
     turn = Turn(user="second", query="LABEL", response="LABEL", answers=["LABEL"], knowledge=[Passage(text="GOLD")])
     dialogue = Dialogue(turns=[earlier, turn], passages=[Passage(text="LABEL")])
-    [(_, _, handed)] = predictions(Recorder(), [dialogue], last_turn=True, **flags)
+    [(_, handed)] = predictions(Recorder(), cases_to_answer([dialogue], last_turn=True), **flags)
     assert "earlier query" in handed
     assert "LABEL" not in handed
     assert ("GOLD" in handed) == ("gold_knowledge" in flags)

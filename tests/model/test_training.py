@@ -9,11 +9,11 @@ from safetensors.torch import load_file
 from drkqg import DrkqgError, Pipeline
 from drkqg.cli import main
 from drkqg.dialogue import Dialogue, Passage, Turn
-from drkqg.model.config import ModelConfig
+from drkqg.model.config import Lengths, ModelConfig, ModuleConfig
 from drkqg.retrieval.sample import sample
-from drkqg.training import loop, noise
+from drkqg.training import loop, noise, processes
 from drkqg.training.examples import ExampleMaker
-from drkqg.training.recipe import Ingredient, Recipe
+from drkqg.training.recipe import Ingredient, Recipe, read_recipes
 
 ROOT = Path(__file__).parents[2]
 MOON = Passage(title="Moon", text="The Moon is Earth's only natural satellite.")
@@ -74,11 +74,20 @@ def test_a_name_is_swapped_throughout():
     assert (first.user, first.response, last.query) == ("who was velmar", "Velmar was a chemist.", "Velmar's age")
 
 
-def test_training_lowers_the_loss(recipe, tmp_path, monkeypatch):
-    losses, real = [], loop.batch_loss
-    monkeypatch.setattr(loop, "batch_loss", lambda *args: losses.append(real(*args)) or losses[-1])
-    loop.train(recipe.model_copy(update={"learning_rate": 0.3}), tmp_path / "out")
-    assert sum(losses[6:]) < 0.9 * sum(losses[:6])
+@pytest.mark.parametrize("bf16", [False, True])
+@pytest.mark.parametrize(("tuning", "rate"), [("adapters", 0.1), ("full", 0.01)])
+@pytest.mark.parametrize("backbone", ["tiny_backbone", "tiny_bart", "tiny_cpt", "tiny_bert"])
+def test_training_lowers_the_loss(recipe, tmp_path, monkeypatch, request, backbone, tuning, rate, bf16):
+    losses, real = [], processes.batch_loss
+    monkeypatch.setattr(processes, "batch_loss", lambda *args: losses.append(real(*args)) or losses[-1])
+    monkeypatch.setattr(loop, "_has_bf16", lambda: bf16)
+    shape = ModuleConfig(tuning=tuning, time_aware="bias", knowledge_attention="doha", pointer=True)
+    model = ModelConfig(backbone=str(request.getfixturevalue(backbone)), response=shape, paper_layout=Lengths())
+    data = [recipe.data[0].model_copy(update={"passes": 1})]
+    changes = {"model": model, "data": data, "epochs": 6, "learning_rate": rate}
+    loop.train(recipe.model_copy(update=changes), tmp_path / "out")
+    assert len(losses) == 6  # Of one and the same batch.
+    assert losses[-1] < 0.95 * losses[0]
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(recipe, tmp_path, monkeypatch):
@@ -127,7 +136,7 @@ def test_a_mistake_in_a_recipe_is_named(tmp_path):
 
 
 def test_the_projects_recipes_name_files_that_exist():
-    files = {part.file for path in ROOT.glob("recipes/*.toml") for part in Recipe.read(path).data}
+    files = {part.file for path in ROOT.glob("recipes/*.toml") for each in read_recipes(path) for part in each.data}
     own = [file for file in files if "{data}" not in file]
     assert own
     assert all((ROOT / file).is_file() for file in own)
