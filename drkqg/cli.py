@@ -12,12 +12,13 @@ from drkqg.commands.doctor import doctor
 from drkqg.commands.evaluate import evaluate
 from drkqg.commands.index import index
 from drkqg.commands.predict import predict
+from drkqg.commands.reproduce import reproduce
 from drkqg.commands.serve import serve
 from drkqg.commands.study import export, report
 from drkqg.commands.train import train
 from drkqg.errors import DrkqgError
 
-COMMANDS = (serve, chat, index, predict, evaluate, train, report, export, doctor, deploy)
+COMMANDS = (serve, chat, index, predict, evaluate, train, reproduce, report, export, doctor, deploy)
 
 app = typer.Typer(
     help="A chatbot that shows its work: it writes a query, retrieves knowledge and replies from it.",
