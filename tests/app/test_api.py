@@ -1,3 +1,5 @@
+import ast
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -5,6 +7,8 @@ import httpx
 import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
+from mcp import ClientSession
+from mcp.client.streamable_http import streamable_http_client
 
 from drkqg.dialogue import MAX_MESSAGE_CHARACTERS
 
@@ -72,3 +76,17 @@ def test_a_login_guards_the_api_and_every_page(serve):
         assert '"auth_required":true' in httpx.get(server.url + page).text.replace(" ", "")
     with connect(server, auth=("ann", "correct horse")) as client:
         assert client.predict("Mars", api_name="/chat")["status"] == "answered"
+
+
+def test_mcp_callers_get_the_chat_and_share_no_history(serve):
+    url = serve("--mcp").url + "gradio_api/mcp/"
+
+    async def call():
+        async with streamable_http_client(url) as (read, write, _), ClientSession(read, write) as session:
+            await session.initialize()
+            assert {tool.name for tool in (await session.list_tools()).tools} == {"chat", "rate"}
+            return (await session.call_tool("chat", {"message": "Marie Curie"})).content[0].text
+
+    for _ in range(2):
+        record = ast.literal_eval(asyncio.run(call()))
+        assert (record["turn"], record["status"], record["knowledge"][0]["title"]) == (0, "answered", "Marie Curie")
