@@ -28,14 +28,18 @@ def load_backbone(
     set_verbosity_error()  # transformers warns that Flan-T5's output layer stays untied, as it was trained.
     folder = fetch(name)
     loader = loader or _loader_for(folder)
+    # ZeroGPU notes a move to "cuda" and makes it later, but misses one made by the loader's own threads.
+    moved_after = device_map == "cuda" and not eight_bit
     try:
         backbone, report = loader.from_pretrained(
             folder,
-            device_map=device_map,
+            device_map="cpu" if moved_after else device_map,
             dtype=dtype or _safe_dtype(device_map),
             quantization_config=BitsAndBytesConfig(load_in_8bit=True) if eight_bit else None,
             output_loading_info=True,
         )
+        if moved_after:
+            backbone.to("cuda")
     except (ValueError, RuntimeError, AssertionError) as error:  # torch asserts when it lacks a device's support.
         cause = str(error).splitlines()[0].rstrip(".")
         raise DrkqgError(f"{name} could not be loaded with the device map {device_map}: {cause}.") from error
