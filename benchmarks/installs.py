@@ -56,6 +56,8 @@ def run_space(browser: Browser, work: Path, python: Path) -> None:
             for around.schedule, what in ((NO_QUOTA, "no quota left"), (A_GPU, "a GPU that fails")):
                 ask(browser, around.url, f"ZeroGPU, with {what}")
                 print(f"  The scheduler has had: {dict(around.scheduler_calls)}")
+        emulation = [python, Path(__file__).with_name("emulated_gpu.py"), work / "data" / "fast"]
+        subprocess.run(emulation, env=os.environ | zero_gpu | {"PYTHONPATH": str(work / "space")}, check=True)
         around.scheduler_calls.clear()
         with space("--study", "default", "--backup-dir", work / "bucket", **zero_gpu):
             ask(browser, around.url, "ZeroGPU, in a study")
@@ -81,6 +83,7 @@ def main(work: Path, python: str = "python3.12") -> None:
 
     with chromium() as browser:
         run_space(browser, work, programs / "python")
+        shutil.rmtree(CHECKOUT / "build", ignore_errors=True)  # setuptools would pack its stale files.
         pip("wheel", "--no-deps", "--wheel-dir", work / "wheel", CHECKOUT)
         for what, package in (("A wheel", *(work / "wheel").iterdir()), ("A clone", f"git+file://{CHECKOUT}")):
             pip("install", package)

@@ -34,6 +34,7 @@ for command in COMMANDS:
 def main(arguments: Sequence[str] | None = None) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("drkqg").setLevel(logging.INFO)
+    logging.getLogger("huggingface_hub").propagate = False  # It prints its own.
     try:
         app(arguments, prog_name="drkqg")
     except DrkqgError as error:

@@ -1,6 +1,7 @@
 """Scores how well a passage answers a query, with a small cross-encoder in int8."""
 
 import json
+import logging
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -56,4 +57,5 @@ def _download(filename: str) -> str:
     if isinstance(cached := try_to_load_from_cache(RERANKER, filename), str):
         return cached
     with downloading(RERANKER):
+        logging.getLogger(__name__).info("Downloading %s of %s. This happens once.", filename, RERANKER)
         return hf_hub_download(RERANKER, filename)

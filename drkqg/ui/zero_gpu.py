@@ -1,14 +1,12 @@
 """On a ZeroGPU Space: the model runs on a borrowed GPU when there is one to be had, and else on the CPU."""
 
-import copy
 import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from drkqg.dialogue import Passage, Turn
-from drkqg.model.hub import model_folder
 from drkqg.model.interface import Model, Query, Reply
-from drkqg.model.trained import TrainedModel
+from drkqg.model.loading import load_model
 
 GPU_SECONDS = 10  # A call is refused unless this much of the visitor's quota is left.
 
@@ -48,14 +46,7 @@ def with_gpu(on_cpu: Model, name: str | None, *, wanted: bool) -> Model:
     import spaces
 
     borrow = spaces.GPU(duration=GPU_SECONDS)
-    if not (wanted and isinstance(on_cpu, TrainedModel)):
+    if not wanted:
         borrow(lambda: None)  # A ZeroGPU Space with no such function is stopped.
         return on_cpu
-
-    from drkqg.model.plain import PlainEngine, load_networks
-
-    # ZeroGPU notes a move to "cuda" and makes it later. It would miss one made by a device map, in other threads.
-    networks = load_networks(model_folder(name), on_cpu.config, device_map="cpu")
-    on_gpu = copy.copy(on_cpu)
-    on_gpu.engines = {module: PlainEngine(network.to("cuda")) for module, network in networks.items()}
-    return GpuFirst(on_cpu, on_gpu, borrow)
+    return GpuFirst(on_cpu, load_model(name, device_map="cuda"), borrow)
