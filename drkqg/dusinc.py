@@ -1,16 +1,13 @@
 """DuSinc, the paper's data, as it is published: utterances with roles, and a space between every two words."""
 
-import re
 from typing import Literal
 
 from pydantic import BaseModel
 
 from drkqg.dialogue import Passage, Turn
-from drkqg.text import CHINESE
+from drkqg.text import joined
 
 NO_SEARCH = "不检索"
-
-_WORD_GAP = re.compile(rf"(?<=[{CHINESE}]) +| +(?=[{CHINESE}])")
 
 
 class Utterance(BaseModel):
@@ -52,4 +49,4 @@ class Conversation(BaseModel):
 
 def _unspaced(text: str | None) -> str:
     """Chinese as people type it, which is how the model will meet it."""
-    return _WORD_GAP.sub("", " ".join((text or "").split()))
+    return joined((text or "").split())

@@ -12,10 +12,11 @@ only or other our ours out over own re s same she should so some such t than tha
 there these they this those through to too under until up ve very was we were what whats when where which while who
 whom whose why will with would you your yours
 """
-STOP_WORDS = frozenset(_STOP_WORDS.split())
+_CHINESE_STOP_WORDS = "的了是在有和与也都就还很吗呢吧啊呀哦嗯我你他她它们这那哪什么怎谁"
+STOP_WORDS = frozenset([*_STOP_WORDS.split(), *_CHINESE_STOP_WORDS])
 
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Kana and Han, where each character counts as a word.
-CHINESE = f"{UNSPACED}\u3000-\u303f\uff01-\uff5e"  # With their punctuation.
+_CHINESE_CHARACTER = re.compile(f"[{UNSPACED}\u3000-\u303f\uff01-\uff5e]")  # With their punctuation.
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 
@@ -67,6 +68,21 @@ def _ends_sentence(text: str, match: re.Match[str]) -> bool:
 def words(text: str) -> list[str]:
     """The words and numbers of a text, in lower case. Accents are kept."""
     return _WORD.findall(unicodedata.normalize("NFKC", text).lower())
+
+
+def is_chinese(text: str) -> bool:
+    """Whether it has more Chinese characters than words of other scripts."""
+    characters = 0 if text.isascii() else sum(map(len, _UNSPACED_RUN.findall(text)))
+    return characters > 0 and 2 * characters > len(_WORD.findall(text))
+
+
+def joined(pieces: Iterable[str]) -> str:
+    """The pieces with a space between each two, except next to Chinese."""
+    parts: list[str] = []
+    for piece in filter(None, pieces):
+        apart = parts and not _CHINESE_CHARACTER.search(parts[-1][-1] + piece[0])
+        parts.append(f" {piece}" if apart else piece)
+    return "".join(parts)
 
 
 def segmented(text: str) -> str:

@@ -7,6 +7,7 @@ import tantivy
 from tantivy import Occur, Query
 
 from drkqg.dialogue import Passage
+from drkqg.retrieval.chinese import character_pairs
 from drkqg.retrieval.passages import Excerpt
 from drkqg.retrieval.source import CANDIDATES, interleave
 from drkqg.retrieval.spelling import respell
@@ -51,7 +52,8 @@ def open_tantivy(folder: str | None = None) -> tantivy.Index:
 
 def as_document(passage: Excerpt, file: str = "") -> tantivy.Document:
     document = tantivy.Document()
-    document.add_text("body", indexable(f"{passage.title} {passage.location} {passage.text}"))
+    body = f"{passage.title} {passage.location} {passage.text}"
+    document.add_text("body", " ".join([indexable(body), *character_pairs(body)]))
     document.add_text("title", indexable(passage.title))
     document.add_text("article", passage.title)
     document.add_text("file", file)
@@ -101,7 +103,7 @@ class _Search:
         self._searcher = searcher
         self._words = [respell(word, self._count) for word in words(subject(query))[: 2 * MAX_TERMS]]
         self._text = " ".join(self._words)
-        self._terms = stems(" ".join(keywords(self._text)))
+        self._terms = stems(" ".join(keywords(self._text))) + character_pairs(subject(query))[:MAX_TERMS]
         self._query = _any(
             [_term("body", term) for term in self._terms]
             + [Query.boost_query(_term("title", term), TITLE_WEIGHT) for term in self._terms]
@@ -112,7 +114,7 @@ class _Search:
 
     def within(self, title: str) -> list[Passage]:
         """An article's best passages. Its own name says little about which of them answers."""
-        own = set(stems(title))
+        own = {*stems(title), *character_pairs(title)}
         scorer = _any(_term("body", term) for term in self._terms if term not in own)
         return self._best_of(_term("article", title), scorer, BEST_OF_ARTICLE)
 

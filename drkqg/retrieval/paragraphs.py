@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from drkqg.text import is_chinese, joined
+
 SHORT_LINE = 50  # A shorter line was ended on purpose, not by the margin.
 
 _ENDS_CLAUSE = re.compile(r"""[.!?:;。！？]["'”’)]*$""")
@@ -13,11 +15,15 @@ def unwrap(lines: Iterable[str]) -> list[str]:
     paragraphs: list[list[str]] = []
     last = "."
     for line in filter(None, map(str.strip, lines)):
-        if _ENDS_CLAUSE.search(last) or not (len(last) >= SHORT_LINE or line[0].islower()) or is_heading(line):
+        if _ENDS_CLAUSE.search(last) or not (_width(last) >= SHORT_LINE or line[0].islower()) or is_heading(line):
             paragraphs.append([])
         paragraphs[-1].append(line)
         last = "." if is_heading(line) else line
-    return [" ".join(paragraph) for paragraph in paragraphs]
+    return [joined(paragraph) for paragraph in paragraphs]
+
+
+def _width(line: str) -> int:
+    return len(line) * (2 if is_chinese(line) else 1)
 
 
 def join_lists(lines: Iterable[str]) -> str:

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 
 from drkqg.dialogue import Passage
 from drkqg.retrieval.paragraphs import is_heading, join_lists
-from drkqg.text import sentence_spans, without_controls
+from drkqg.text import is_chinese, sentence_spans, without_controls
 
 PASSAGE_CHARACTERS = 420
+CHINESE_PASSAGE_CHARACTERS = 120  # They say about as much, and each is a token.
 LONGEST_SENTENCE = 2 * PASSAGE_CHARACTERS  # Anything longer is a list or a table, and is cut between words.
 
 _BACK_MATTER = {"References", "External links", "Further reading", "See also"}
@@ -53,19 +54,20 @@ def commons_licence(text: str) -> str:
 
 
 def _pack(paragraph: str) -> Iterator[str]:
-    if len(paragraph) <= PASSAGE_CHARACTERS:
+    size = CHINESE_PASSAGE_CHARACTERS if is_chinese(paragraph) else PASSAGE_CHARACTERS
+    if len(paragraph) <= size:
         yield paragraph
         return
     first = last = 0
     for start, end in sentence_spans(paragraph):
-        if end - first > PASSAGE_CHARACTERS and last > first:
-            yield from _wrap(paragraph[first:last])
+        if end - first > size and last > first:
+            yield from _wrap(paragraph[first:last], size)
             first = start
         last = end
-    yield from _wrap(paragraph[first:last])
+    yield from _wrap(paragraph[first:last], size)
 
 
-def _wrap(text: str) -> list[str]:
-    if len(text) <= LONGEST_SENTENCE:
+def _wrap(text: str, size: int) -> list[str]:
+    if len(text) <= LONGEST_SENTENCE * size // PASSAGE_CHARACTERS:
         return [text]
-    return textwrap.wrap(text, PASSAGE_CHARACTERS, break_on_hyphens=False)
+    return textwrap.wrap(text, size, break_on_hyphens=False)

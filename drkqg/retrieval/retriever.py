@@ -10,14 +10,16 @@ from typing import NamedTuple
 
 from drkqg.dialogue import Passage
 from drkqg.errors import DrkqgError, for_the_log
+from drkqg.retrieval.chinese import overlap_scores
 from drkqg.retrieval.deadline import Deadline, start
 from drkqg.retrieval.mediawiki import wikipedia
 from drkqg.retrieval.ranking import rank
-from drkqg.retrieval.reranker import load_reranker
+from drkqg.retrieval.reranker import as_text, load_reranker
 from drkqg.retrieval.sample import sample, sample_titles
 from drkqg.retrieval.source import CANDIDATES, ArticleSource, Source, interleave
 from drkqg.retrieval.specs import open_source
 from drkqg.retrieval.spelling import respell_names
+from drkqg.text import is_chinese
 
 RETRIEVAL_SECONDS = 10.0
 RECENT_ARTICLES = 2
@@ -59,8 +61,7 @@ class Retriever:
             unique.setdefault((passage.title, passage.text), passage)
         candidates = list(unique.values())[: CANDIDATES * (len(rankings) + 1) // 2]
         query = respell_names(query, candidates)
-        scores = load_reranker().score(query, candidates) if candidates else []
-        ranked = rank(query, candidates, scores, recent[0].title if recent else None)
+        ranked = rank(query, candidates, _score(query, candidates), recent[0].title if recent else None)
         passages = [Passage(**passage.model_dump()) for passage, _ in ranked]
         return Retrieval(passages, [score for _, score in ranked], failures, self.notice)
 
@@ -116,6 +117,12 @@ def open_retriever(sources: Sequence[str | Source] | None, data_dir: Path) -> Re
     if sources is None:
         return FallingBack(wikipedia())
     return Retriever([_open(source, Path(data_dir)) for source in sources])
+
+
+def _score(query: str, passages: Sequence[Passage]) -> list[float]:
+    if is_chinese(query) and any(is_chinese(passage.text) for passage in passages):
+        return overlap_scores(query, [as_text(passage) for passage in passages])
+    return load_reranker().score(query, passages) if passages else []
 
 
 def _open(source: str | Source, data_dir: Path) -> Source:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-from drkqg.text import STOP_WORDS, UNSPACED, content_words
+from drkqg.text import STOP_WORDS, UNSPACED, content_words, segmented
 
 ANALYZER = (
     TextAnalyzerBuilder(Tokenizer.simple())
@@ -21,13 +21,14 @@ LONGEST_TITLE = 8  # In words.
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 # As in "Mercury (planet)", "Albany, Georgia" and "refunds.pdf".
-_QUALIFIER = re.compile(r" \([^()]*\)$|, .*|\.(?:txt|md|html?|pdf|docx)$")
+_QUALIFIER = re.compile(r" \([^()]*\)$|（[^（）]*）$|, .*|\.(?:txt|md|html?|pdf|docx)$")
 _OPERATORS = re.compile(r"""['’]s\b|[-"*?~!:\\/()\[\]{}<>|,;=&^“”„«»？！，。\x00-\x1f]""")
 _NOT_IN_TITLES = re.compile(r"['’]s\b|[\"#<>\[\]|{}?“”？\x00-\x1f]")
 _ASKING = re.compile(
     r"^\W*(?:(?:can|could) you |please )?"
     r"(?:(?:who|what)(?: is| was| are| were|['’]?s)|(?:tell me|what do you know)(?: more| something)? about"
-    r"|describe|define|explain) ",
+    r"|describe|define|explain) "
+    r"|^(?:请|請)?(?:什么是|什麼是|谁是|誰是|介[绍紹]一?下?)|是(?:什么|什麼|谁|誰)[？?]?$",
     re.IGNORECASE,
 )
 
@@ -43,7 +44,7 @@ def stems(text: str) -> list[str]:
 
 def subject(query: str) -> str:
     """The query without an opening such as "who is" or "tell me about"."""
-    return _ASKING.sub("", query).strip(" ?!.")
+    return _ASKING.sub("", query).strip(" ?!.？！。")
 
 
 def without_operators(query: str) -> list[str]:
@@ -53,8 +54,12 @@ def without_operators(query: str) -> list[str]:
 
 def keywords(query: str) -> list[str]:
     """The words worth searching for. "The Who" has only stop words, and keeps them."""
-    tokens = list(dict.fromkeys(without_operators(subject(query))))
-    return ([token for token in tokens if token not in STOP_WORDS] or tokens)[:MAX_TERMS]
+    tokens = list(dict.fromkeys(without_operators(segmented(subject(query)))))
+    return ([token for token in tokens if not _is_stop_word(token)] or tokens)[:MAX_TERMS]
+
+
+def _is_stop_word(token: str) -> bool:
+    return token in STOP_WORDS or (bool(_UNSPACED.match(token)) and not content_words(token))
 
 
 def title_guesses(query: str) -> list[str]:
