@@ -8,7 +8,7 @@ from typing import NamedTuple
 from drkqg.dialogue import Passage, Turn
 from drkqg.model.interface import Reply
 from drkqg.retrieval.terms import stems
-from drkqg.text import STOP_WORDS, UNSPACED, contains, content_words, sentences, words
+from drkqg.text import STOP_WORDS, UNSPACED, contains, content_words, is_chinese, sentences, words
 
 SUPPORTED_SHARE = 0.6  # Of a sentence's content words, how many its passages or the question must have.
 REPEATED_SHARE = 0.8
@@ -23,7 +23,7 @@ _NUMBER_WORDS = frozenset(
     )
 )
 _FILLER = frozenset(words("yes actually quite really called known named one"))
-_ASIDE = re.compile(r"[^:;]{,90}[!?]")  # Such as "What a fine hobby!" or "Shall I go on?".
+_ASIDE = re.compile(r"[^:;：；]{,90}[!?！？]")  # Such as "What a fine hobby!" or "Shall I go on?".
 
 
 class Sentence(NamedTuple):
@@ -96,7 +96,7 @@ class Grounds:
     def _opens_with_unknown_name(self, text: str) -> bool:
         """A capital proves nothing at the start, so any new word there counts, bar one such as "Fittingly,"."""
         first = text.split(maxsplit=1)[0]
-        return not first.endswith(("ly,", "!")) and not _topics(first) <= self._known_topics
+        return not is_chinese(first) and not first.endswith(("ly,", "!")) and not _topics(first) <= self._known_topics
 
     def _cover(self, topics: set[str]) -> list[int]:
         """The passage that has most of the topics, then any that adds to it, as in a comparison."""
@@ -123,7 +123,7 @@ class Grounds:
 
 
 def copied_spans(sentence: str, passage: str) -> list[tuple[int, int]]:
-    """Where the passage has the sentence's runs of words. A run of stop words is chance, and is left out."""
+    """Where the passage has the sentence's runs of words. Stop words, or one Chinese character, match by chance."""
     written = [word.lower() for word in _WORD.findall(sentence)]
     found = list(_WORD.finditer(passage))
     source = [word[0].lower() for word in found]
@@ -132,7 +132,7 @@ def copied_spans(sentence: str, passage: str) -> list[tuple[int, int]]:
         at, start, size = SequenceMatcher(None, written, source, autojunk=False).find_longest_match()
         if not size:
             return sorted(spans)
-        if not STOP_WORDS.issuperset(source[start : start + size]):
+        if not STOP_WORDS.issuperset(source[start : start + size]) and (size > 1 or not is_chinese(source[start])):
             spans.append((found[start].start(), found[start + size - 1].end()))
         written[at : at + size], source[start : start + size] = ["<used>"] * size, ["<taken>"] * size
 

@@ -17,6 +17,7 @@ from drkqg.grounding import Grounds, Sentence, copied_spans
 from drkqg.model.loading import load_model
 from drkqg.retrieval.retriever import Retrieval, open_retriever
 from drkqg.retrieval.source import Source
+from drkqg.text import joined
 
 MOST_PASSAGES = 3
 SCORE_MARGIN = 6.0  # A passage this far below the best, in the reranker's logits, only distracts.
@@ -153,7 +154,7 @@ def _choose(found: Retrieval, told: Sequence[Passage]) -> list[Passage]:
 
 
 def _append(turn: Turn, sentence: Sentence) -> None:
-    turn.response = f"{turn.response} {sentence.text}" if turn.response else sentence.text
+    turn.response = joined([turn.response or "", sentence.text])
     start, end = len(turn.response) - len(sentence.text), len(turn.response)
     for index in sentence.passages:
         copied = copied_spans(sentence.text, turn.knowledge[index].text)
@@ -162,13 +163,13 @@ def _append(turn: Turn, sentence: Sentence) -> None:
 
 def _conclude(turn: Turn, history: Sequence[Turn]) -> None:
     if not turn.query:
-        turn.status, turn.response = "chat", turn.response or voice.carry_on(history)
+        turn.status, turn.response = "chat", turn.response or voice.carry_on(turn.user, history)
     elif turn.response:
         turn.status = "answered"
     elif turn.failures:  # The answer may well be in the source that failed.
         turn.status, turn.response = "source_error", voice.source_error(turn.failures)
     else:
-        turn.status, turn.response = "not_found", voice.not_found(turn.knowledge, history)
+        turn.status, turn.response = "not_found", voice.not_found(turn.user, turn.knowledge, history)
 
 
 @contextmanager
