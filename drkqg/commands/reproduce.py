@@ -32,6 +32,7 @@ def reproduce(
     from drkqg.training.processes import processes
     from drkqg.training.variants import cases_to_test, run_variants
 
+    accelerator = processes()
     tests = [cases_to_test(each, data) for each in recipes]  # A bad file should not wait for hours of training.
     for each, files in zip(recipes, tests, strict=True):
         outputs = run_variants(each, files, data, out, only=only or (), device_map=device_map, log_with=log_with or ())
@@ -39,5 +40,5 @@ def reproduce(
         for at, cases in enumerate(files if len(outputs) > 1 else ()):
             texts = {name: output.texts[at] for name, output in outputs.items()}
             heading = f"## The {each.module} module on {located(each.test[at], data).name}, {len(cases)} turns"
-            processes().print(f"{heading}\n\n{module_tables(each.module, cases, texts, parameters)}\n", flush=True)
-    processes().end_training()
+            accelerator.print(f"{heading}\n\n{module_tables(each.module, cases, texts, parameters)}\n", flush=True)
+    accelerator.end_training()

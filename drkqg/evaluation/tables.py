@@ -30,7 +30,10 @@ def module_tables(
     compared = [f"{prefix}_{name}{level}" for level in ("", "_char") for name in ("F1", "BLEU-2")]
     sizes = {variant: f"{count / 1e6:.1f}M" if count else "" for variant, count in parameters.items()}
     differences = (
-        [f"{later} − {earlier}", *(_cell(rows[later][name].minus(rows[earlier][name]), "+.3f") for name in compared)]
+        [
+            f"{later} minus {earlier}",
+            *(_cell(rows[later][name].minus(rows[earlier][name]), "+.3f") for name in compared),
+        ]
         for earlier, later in combinations(rows, 2)
     )
     tables = [

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import Accelerator
 from accelerate.tracking import get_available_trackers
 from rich.console import Console
 from torch import Tensor, nn
@@ -51,7 +51,7 @@ class SharedLoss:
 
     def __init__(self, network: Network, *, autocast: bool) -> None:
         # An accelerator keeps the models that it prepares, so this one goes when the training does.
-        self._accelerator = _accelerator(kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)])
+        self._accelerator = _accelerator()
         self._loss = self._accelerator.prepare_model(_Loss(network, autocast))
 
     def backward(self, batch: Batch, divisor: float) -> float:
