@@ -24,8 +24,8 @@ One module writes a search query from a dialogue, and the other replies from wha
 
 ## Limits
 
-Its replies can be wrong, and it has been measured only by its validation loss: `drkqg evaluate` scores it on your own
-dialogues. The terms of its backbone and of its training data apply to it.
+Its replies can be wrong, and nothing here measures them: `drkqg evaluate` scores it on your own dialogues. The terms of
+its backbone and of its training data apply to it.
 """
 
 
