@@ -4,6 +4,7 @@ python -m benchmarks.wiki_recall CORPUS.jsonl DIALOGUES.jsonl --work FOLDER
 """
 
 import argparse
+import html
 import re
 import shutil
 import sqlite3
@@ -67,6 +68,7 @@ def add_pages(path: Path, articles: Iterable[Article]) -> None:
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("CREATE VIRTUAL TABLE ranked USING fts5(title, body, content='', tokenize='porter')")
         for number, article in enumerate(articles, start=2):
+            article.title = html.unescape(article.title)  # MediaWiki fails on a title that it could not have stored.
             key = (article.title[:1].upper() + article.title[1:]).replace(" ", "_")
             row = {"id": number, "key": key, "size": len(article.text.encode()), **article.model_dump()}
             for statement in ADD_PAGE:
