@@ -70,6 +70,7 @@ class Graph:
         options.intra_op_num_threads = _thread_count()
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # It would keep a plan for every length of input that it has seen.
+        options.enable_cpu_mem_arena = False  # It fragments, and keeps growing, when turns overlap.
         # Each graph has threads of its own, which would go on spinning while the next graph runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
