@@ -75,6 +75,7 @@ class Grounds:
         if self.invents(text):
             return None
         topics, figures = _topics(text), _figures(text)
+        names = _topics(" ".join(name for name in _names(text) if not name.isdigit()))
         cited = self._cover(topics)
         evidence = " ".join(self._texts[index] for index in cited)
         covered = topics & (_topics(evidence) | self._question)
@@ -82,16 +83,23 @@ class Grounds:
             cited
             and len(covered) >= SUPPORTED_SHARE * len(topics)
             and figures <= _figures(evidence) | self._question
+            and names <= covered
+            and not self._blends(cited)
             and not self._opens_with_unknown_name(text)
         ):
             return Sentence(text, cited)
-        if _ASIDE.fullmatch(text) and not figures and _topics(" ".join(_names(text))) <= self._question:
+        if _ASIDE.fullmatch(text) and not figures and names <= self._question:
             return Sentence(text, [])
         return None
 
     def invents(self, text: str) -> bool:
         """Whether it has a name or number that is in neither the knowledge nor the dialogue."""
         return not {*words(" ".join(_names(text))), *_numbers(text)} <= self._known
+
+    def _blends(self, cited: Sequence[int]) -> bool:
+        """Whether it mixes articles that the question does not name, as when one's facts go to the other's subject."""
+        titles = {self._knowledge[index].title for index in cited}
+        return len(titles) > 1 and any(self._question.isdisjoint(_topics(title)) for title in titles)
 
     def _opens_with_unknown_name(self, text: str) -> bool:
         """A capital proves nothing at the start, so any new word there counts, bar one such as "Fittingly,"."""

@@ -22,7 +22,8 @@ def test_each_sentence_cites_its_passage():
 
 
 def test_a_comparison_cites_both():
-    assert sorted(GROUNDS.support("Venn was born in 1871, and Roe died in 1950.").passages) == [0, 1]
+    grounds = Grounds(KNOWLEDGE, "did Venn live before Roe", [])
+    assert sorted(grounds.support("Venn was born in 1871, and Roe died in 1950.").passages) == [0, 1]
 
 
 @pytest.mark.parametrize(
@@ -36,6 +37,8 @@ def test_a_comparison_cites_both():
         "Roe carved 200 statues.",
         "Venn loved sailing and kept racing pigeons.",
         "She was born in Dundee!",
+        "Orla Venn was a painter of harbours in Leith.",
+        "Orla Venn was a painter who carved statues.",
     ],
 )
 def test_an_unsupported_sentence_is_dropped(sentence):
