@@ -88,10 +88,10 @@ def _leaves(parent: nn.Module, prefix: str = "") -> Iterator[tuple[str, nn.Modul
 
 
 def _product_for(path: str) -> type[BlockProduct | WholeProduct]:
-    """Decoding waits on memory, so it has the most exact product for free. Reading a prompt waits on arithmetic."""
+    """The fastest product wherever the inputs have no outliers. Those that have some get a slower, more exact one."""
     if path.startswith("encoder"):
         return RowProduct if "feed_forward" in path else WholeProduct
-    return WholeProduct if path.endswith(("context.k", "context.v", "knowledge.k", "knowledge.v")) else BlockProduct
+    return BlockProduct if path.endswith(("narrow", "head")) else WholeProduct
 
 
 def _save(

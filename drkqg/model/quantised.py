@@ -48,7 +48,7 @@ class BlockProduct(nn.Module):
 
 
 class WholeProduct(nn.Module):
-    """One scale for all activations: twice as fast on long inputs, for those that have no outliers."""
+    """One scale for all activations: twice as fast on more than a few tokens, for those that have no outliers."""
 
     def __init__(self, weight: Tensor) -> None:
         super().__init__()
