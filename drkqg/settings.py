@@ -81,6 +81,10 @@ class Settings:
         str | None, _flag("--owner-secret", "Opens reports and exports on the web. Unset, nobody gets in.", "SECRET")
     ] = None
 
+    @property
+    def uploads_dir(self) -> Path:
+        return self.data_dir / "tmp" / "served"
+
     def open_pipeline(self) -> "Pipeline":
         from drkqg.pipeline import Pipeline
 

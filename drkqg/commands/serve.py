@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from drkqg.errors import DrkqgError
@@ -31,7 +30,7 @@ def serve(settings: Settings) -> None:
         read_config(settings.study)
     logins = parse_logins(settings.auth or [])
     check_address(settings.host or "127.0.0.1", settings.port or 0)
-    keep_temporary_files_in(settings.data_dir / "tmp")
+    keep_temporary_files_in_data_dir(settings)
     if settings.mcp and not find_spec("mcp"):
         raise DrkqgError('--mcp needs the mcp package: pip install ".[mcp]".')
     if os.environ.get("SPACE_ID"):
@@ -95,14 +94,17 @@ def check_address(host: str, port: int) -> None:
         raise DrkqgError(f"Cannot listen on {address} ({cause}): choose another --port or --host.") from None
 
 
-def keep_temporary_files_in(folder: Path) -> None:
+def keep_temporary_files_in_data_dir(settings: Settings) -> None:
+    uploads = settings.uploads_dir.resolve()
     try:
-        (folder / "served").mkdir(parents=True, exist_ok=True)
+        uploads.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise DrkqgError(f"Cannot write in {folder.parent} ({error.strerror}): choose another --data-dir.") from None
+        raise DrkqgError(
+            f"Cannot write in {settings.data_dir} ({error.strerror}): choose another --data-dir."
+        ) from None
     # An upload arrives as a temporary file, and moves to Gradio's folder in one step only within a file system.
-    tempfile.tempdir = str(folder.resolve())
-    os.environ["GRADIO_TEMP_DIR"] = str(folder.resolve() / "served")
+    tempfile.tempdir = str(uploads.parent)
+    os.environ["GRADIO_TEMP_DIR"] = str(uploads)
 
 
 def share_warning(has_login: bool) -> str:

@@ -1,8 +1,10 @@
 """Puts the pages together and serves them."""
 
 import os
+import shutil
 import threading
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +22,7 @@ from drkqg.ui.visitors import MAX_VISITORS, Visitors
 
 SWEEP_SECONDS = 2
 SPARE_THREADS = 40  # For all but answers, so that Stop or a rating never waits behind those.
-STRAY_FILE_SECONDS = 300  # For downloads, and for files that were posted but never reached a handler.
+STRAY_FILE_SECONDS = 300  # For files that were posted but never reached a handler.
 
 NO_ANALYTICS = {
     "GRADIO_ANALYTICS_ENABLED": "False",
@@ -53,7 +55,7 @@ def start(pipeline: Pipeline, settings: Settings, logins: list[tuple[str, str]])
     blocks = gr.Blocks(title="DRKQG", delete_cache=(60, STRAY_FILE_SECONDS))
     visitors = Visitors(on_forget=partial(_forget_session, blocks))
     limits = Limits(settings.rate_limit, settings.queue_size)
-    threading.Thread(target=_keep_sweeping, args=[visitors], daemon=True).start()
+    threading.Thread(target=_keep_sweeping, args=[visitors, settings.uploads_dir], daemon=True).start()
     mount(ChatPage(blocks, pipeline, settings, visitors, limits))
     blocks.queue(max_size=500, api_open=False, default_concurrency_limit=None)
     blocks.launch(
@@ -84,7 +86,16 @@ def _forget_session(blocks: gr.Blocks, session: str) -> None:
     blocks.state_holder.time_last_used.pop(session, None)
 
 
-def _keep_sweeping(visitors: Visitors) -> None:
+def _keep_sweeping(visitors: Visitors, uploads: Path) -> None:
     while True:
         time.sleep(SWEEP_SECONDS)
         visitors.sweep()
+        delete_strays(uploads)
+
+
+def delete_strays(uploads: Path) -> None:
+    """Gradio deletes only the files that this process received whole, not those of a broken upload or a crash."""
+    with suppress(OSError):  # The next sweep tries again.
+        for path in uploads.iterdir():
+            if time.time() - path.stat().st_mtime > STRAY_FILE_SECONDS:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()

@@ -1,6 +1,7 @@
 """What is too large is refused within two seconds, by a server with capped memory. Odd text raises no bug."""
 
 import json
+import os
 import resource
 import time
 import zipfile
@@ -19,6 +20,7 @@ from drkqg import DrkqgError, Pipeline
 from drkqg.retrieval.bm25 import in_memory
 from drkqg.retrieval.upload import open_upload
 from drkqg.retrieval.upload_reader import read_upload
+from drkqg.ui.server import delete_strays
 from tests.retrieval.articles import write_pdf
 
 WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
@@ -181,3 +183,13 @@ def test_a_file_of_any_text_is_indexed_or_refused_in_words(tmp_path_factory, suf
         assert suffix == ".pdf" or "damaged" not in str(refusal)
     else:
         assert set(in_memory(path.name, passages).search(passages[0].text)) <= set(passages)
+
+
+def test_what_a_broken_upload_left_behind_is_deleted_once_it_is_old(tmp_path):
+    (tmp_path / "folder").mkdir()
+    for name in ("folder/notes.txt", "broken", "arriving"):
+        (tmp_path / name).write_text("private")
+    for name in ("folder", "broken"):
+        os.utime(tmp_path / name, (0, 0))
+    delete_strays(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["arriving"]
