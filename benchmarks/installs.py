@@ -11,7 +11,7 @@ import subprocess
 from pathlib import Path
 
 import typer
-import yaml
+from huggingface_hub import SpaceCard
 from playwright.sync_api import Browser, expect
 
 from benchmarks.driver import Server, chromium, free_port, say, visit
@@ -76,7 +76,7 @@ def main(work: Path, python: str = "python3.12") -> None:
         shutil.rmtree(work / stale, ignore_errors=True)
         (work / stale).mkdir(parents=True)
     subprocess.run([python, "-m", "venv", work / "venv"], check=True)
-    metadata = next(yaml.safe_load_all((CHECKOUT / "README.md").read_text(encoding="utf-8").partition("\n# ")[0]))
+    metadata = SpaceCard.load(CHECKOUT / "README.md").data
     requirements = shutil.copy(CHECKOUT / "requirements.txt", work)  # Alone: a Space has no code yet.
     pip("install", "-r", requirements, f"gradio[oauth,mcp]=={metadata['sdk_version']}", "spaces", ZERO_GPU_TORCH)
     copy_files(published_files(CHECKOUT, CHECKOUT / "drkqg-data"), work / "space")
