@@ -1,5 +1,7 @@
 """The bundled weights, on every path that they can run on."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -139,5 +141,6 @@ def test_a_device_that_is_not_there_is_refused():
 @pytest.mark.parametrize("name", ["google/flan-t5-base", "HuggingFaceTB/SmolLM2-135M-Instruct"])
 def test_a_stock_model_can_be_prompted(name):
     model = load_model(f"prompted:{name}")
-    assert model.write_query(MESSAGE, HISTORY, force_search=True).text
+    history = [HISTORY[0].model_copy(update={"knowledge": KNOWLEDGE})]
+    assert {"Curie", "born"} <= set(re.findall(r"\w+", model.write_query(MESSAGE, history).text))
     assert "Warsaw" in " ".join(model.write_reply(MESSAGE, HISTORY, QUERY, KNOWLEDGE).sentences)
