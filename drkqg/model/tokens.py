@@ -106,7 +106,8 @@ class Spelling:
 
     def _add(self, word: str, plain: set[str]) -> None:
         stand_in = re.sub("[^A-Za-z0-9]", "", anyascii(word))
-        while self._is_ambiguous(stand_in, plain):
+        only_accents = "LATIN" in unicodedata.name(word[0], "")  # Dvořák may replace Dvorak, but דָּוִד not David.
+        while self._is_ambiguous(stand_in, plain) or (stand_in.lower() in plain and not only_accents):
             stand_in += "q"
         self._stand_ins[word] = stand_in
         self._originals[stand_in.lower()] = word

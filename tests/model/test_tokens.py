@@ -29,6 +29,12 @@ def test_a_common_word_is_not_taken_for_a_stand_in(vocabulary):
     assert Spelling(vocabulary, ["Ås", "Ηe"]).decode(vocabulary.encode("As he said")) == "As he said"
 
 
+def test_a_name_keeps_its_script_beside_the_same_name_in_another(vocabulary):
+    text = "Dmitri Mendeleev (Russian: Менделеев)"
+    spelling = Spelling(vocabulary, [text])
+    assert spelling.decode(spelling.encode(text)) == text
+
+
 def chat(length):
     return [Turn(user=f"what is item {n}", query=f"item {n}", response="It is a thing of some note.") for n in length]
 
