@@ -25,7 +25,7 @@ class ModuleConfig(BaseModel):
     frozen_encoder_layers: int = 6
     time_aware: Literal["off", "product", "bias"] = "off"
     knowledge_attention: bool | Literal["doha"] = False  # True is the narrow form.
-    knowledge_layers: int = 3  # How much of the encoder reads K alone. All of it would double the time spent reading.
+    knowledge_layers: int = 2  # How much of the encoder reads K alone. All of it would double the time spent reading.
     pointer: bool = False
 
     @property
@@ -57,7 +57,8 @@ class ModelConfig(BaseModel):
     query: ModuleConfig = ModuleConfig(time_aware="bias")
     response: ModuleConfig = ModuleConfig(knowledge_attention=True, pointer=True)
     skip_search_above: float = 0.6  # Over a half: a needless search costs less than a missed one.
-    decline_above: float = 0.5
+    decline_above: float = 0.7
+    decline_elsewhere_above: float = 0.05  # For an answer from below the best passage: over half of those are wrong.
     paper_layout: Lengths | None = None  # In place of the layout of `prompts.py`.
 
     def backbone_of(self, module: ModuleName) -> str:

@@ -16,7 +16,7 @@ from drkqg.model.interface import Query, Reply
 from drkqg.model.paper_layout import paper_prompt
 from drkqg.model.prompts import DIVIDER, NO_SHORT_ANSWER, UNANSWERABLE, Prompt, query_prompt, response_prompt
 from drkqg.model.tokens import END, AnySpelling, Vocabulary
-from drkqg.text import UNSPACED, sentences
+from drkqg.text import UNSPACED, contains, sentences
 
 QUERY_TOKENS = 48
 ANSWER_TOKENS = 40
@@ -66,6 +66,10 @@ class TrainedModel:
         (divider,) = vocabulary.encode(DIVIDER)
         answer = prompt.spelling.decode(list(takewhile(divider.__ne__, islice(tokens, ANSWER_TOKENS))))
         is_span = answer not in (NO_SHORT_ANSWER, "yes", "no")
+        best = " ".join(f"{passage.title} {passage.text}" for passage in knowledge[:1])
+        doubted = decoding.chance_of_refusal > self.config.decline_elsewhere_above
+        if is_span and doubted and not contains(best, [answer]):
+            return None
         return Reply(_whole_sentences(tokens, prompt.spelling), answer if is_span else "")
 
 
