@@ -1,10 +1,13 @@
 """Which passage supports which sentence. A sentence that none supports is never shown."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import NamedTuple
 
+from drkqg.cues import compares
 from drkqg.dialogue import Passage, Turn
 from drkqg.model.interface import Reply
 from drkqg.retrieval.terms import stems
@@ -38,6 +41,7 @@ class Grounds:
         self._knowledge = knowledge
         self._texts = [f"{passage.title} {passage.text}" for passage in knowledge]
         self._question = _topics(question)
+        self._compares = compares(question)
         everything = " ".join([*self._texts, *dialogue, _OWN_NAMES])
         self._known = set(words(everything)) | _numbers(everything)
         self._known_topics = _topics(everything)
@@ -53,6 +57,11 @@ class Grounds:
 
         Unless it answers a question, no sentence repeats one of `said`.
         """
+        if self._compares and len(sides := self._sides()) == 2:
+            # No passage holds the verdict, and the model's own is little better than chance.
+            wanted = self._question | _topics(" ".join(reply.sentences))
+            yield from (self._state(title, wanted) for title in sides)
+            return
         if reply.answer and not contains(" ".join(self._texts), [reply.answer]):
             return
         said = [] if reply.answer else list(said)
@@ -85,6 +94,7 @@ class Grounds:
             and figures <= _figures(evidence) | self._question
             and names <= covered
             and not self._blends(cited)
+            and not _stutters(text, " ".join(self._knowledge[index].text for index in cited))
             and not self._opens_with_unknown_name(text)
         ):
             return Sentence(text, cited)
@@ -117,6 +127,27 @@ class Grounds:
             cited.append(best)
             offers = [offer - offers[best] for offer in offers]
         return cited
+
+    def _sides(self) -> list[str]:
+        """The articles that the question names, unless one passage speaks of them all and so can compare them."""
+        names = {passage.title: _topics(passage.title.partition(" (")[0]) for passage in self._knowledge}
+        asked = {title: name & self._question for title, name in names.items()}
+        named = {title: part for title, part in asked.items() if part and 2 * len(part) >= len(names[title])}
+        both = set().union(*named.values())
+        is_compared = any(both <= _topics(text) and compares(text) for text in self._texts)
+        return [] if is_compared or both in named.values() else list(named)
+
+    def _state(self, title: str, wanted: set[str]) -> Sentence:
+        """The sentence of an article that says most of what is wanted. A figure counts double."""
+        options = [
+            Sentence(text, [index])
+            for index, passage in enumerate(self._knowledge)
+            if passage.title == title
+            for text in sentences(passage.text) or [passage.title]
+        ]
+        name = _topics(title)
+        best = max(options, key=lambda one: len(_topics(one.text) & wanted - name) + 2 * bool(_figures(one.text)))
+        return best if name & _topics(best.text) else best._replace(text=f"{title}: {best.text}")
 
     def _quote(self, answer: str, said: Sequence[str]) -> Sentence | None:
         """The sentence that holds the answer or, where there is no short answer, one of the best passage."""
@@ -165,6 +196,16 @@ def _numbers(text: str) -> set[str]:
 
 def _figures(text: str) -> set[str]:
     return _numbers(text) | (_NUMBER_WORDS & set(words(text)))
+
+
+def _stutters(text: str, evidence: str) -> bool:
+    """Whether it says a pair of words twice, as in "Luke Skywalker was Luke Skywalker", where its source does not."""
+
+    def doubled(sentence: str) -> set[tuple[str, str]]:
+        pairs = Counter(pair for pair in pairwise(words(sentence)) if STOP_WORDS.isdisjoint(pair))
+        return {pair for pair, count in pairs.items() if count > 1}
+
+    return not is_chinese(text) and bool(doubled(text).difference(*map(doubled, sentences(evidence))))
 
 
 def _repeats(text: str, said: Sequence[str]) -> bool:

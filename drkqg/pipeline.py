@@ -1,7 +1,6 @@
 """One turn: query, search, reply, check. This is the only place where the model and retrieval meet."""
 
 import copy
-import re
 import time
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
@@ -10,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from drkqg import voice
+from drkqg import cues, voice
 from drkqg.dialogue import Citation, Passage, Turn, check_message
 from drkqg.fixed_replies import fixed_reply
 from drkqg.grounding import Grounds, Sentence, copied_spans
@@ -22,8 +21,6 @@ from drkqg.text import joined
 MOST_PASSAGES = 3
 SCORE_MARGIN = 6.0  # A passage this far below the best, in the reranker's logits, only distracts.
 REMEMBERED_TURNS = 16
-
-_MORE = re.compile(r"^(?:tell me )?more\b|^what else\b|^(?:go on|continue|anything else)\W*$", re.IGNORECASE)
 
 Sources = str | PathLike[str] | Source | Sequence[str | Source] | None
 
@@ -103,7 +100,7 @@ class Pipeline:
             elif turn.query:
                 read = [passage for earlier in reversed(recent) for passage in _used(earlier)]
                 found = self.retriever.retrieve(turn.query, recent=read, only=only, extra=extra)
-                wants_more = _MORE.match(turn.query) or _MORE.match(message.strip())
+                wants_more = cues.asks_for_more(turn.query) or cues.asks_for_more(message)
                 turn.knowledge = _choose(found, told=read if wants_more else [])
                 turn.failures, turn.notice = found.failures, found.notice
         yield turn.model_copy(deep=True)
@@ -150,6 +147,10 @@ def _used(turn: Turn) -> list[Passage]:
 def _choose(found: Retrieval, told: Sequence[Passage]) -> list[Passage]:
     scored = zip(found.passages, found.scores, strict=True)
     fresh = [(passage, score) for passage, score in scored if not any(old.text in passage.text for old in told)]
+    if told and found.passages:
+        fresh.sort(
+            key=lambda pair: pair[0].title != found.passages[0].title
+        )  # More on a subject comes from its own article.
     return [passage for passage, score in fresh[:MOST_PASSAGES] if score > fresh[0][1] - SCORE_MARGIN]
 
 
@@ -166,6 +167,8 @@ def _conclude(turn: Turn, history: Sequence[Turn]) -> None:
         turn.status, turn.response = "chat", turn.response or voice.carry_on(turn.user, history)
     elif turn.response:
         turn.status = "answered"
+    elif cues.asks_about_the_bots_life(turn.user):
+        turn.status, turn.response = "chat", voice.NO_HUMAN_LIFE
     elif turn.failures:  # The answer may well be in the source that failed.
         turn.status, turn.response = "source_error", voice.source_error(turn.failures)
     else:

@@ -39,6 +39,7 @@ def test_a_comparison_cites_both():
         "She was born in Dundee!",
         "Orla Venn was a painter of harbours in Leith.",
         "Orla Venn was a painter who carved statues.",
+        "Orla Venn was the painter Orla Venn.",
     ],
 )
 def test_an_unsupported_sentence_is_dropped(sentence):
@@ -56,6 +57,14 @@ def test_an_answer_that_no_passage_has_is_not_found():
 def test_an_aside_is_shown_only_beside_an_answer():
     assert [s.passages for s in shown("Good question!", "She was born in Kessock.")] == [[], [0]]
     assert "Good question!" not in [s.text for s in shown("Good question!")]
+
+
+def test_a_comparison_quotes_both_sides_in_place_of_a_verdict():
+    grounds = Grounds(KNOWLEDGE, "who was born first, Orla Venn or Tam Roe", [])
+    assert list(grounds.check(Reply(["Roe was born first, in Kessock, and died in 1950."], "Roe"))) == [
+        Sentence("Orla Venn: She was born in Kessock in 1871.", [0]),
+        Sentence("Tam Roe: He died in Leith in 1950.", [1]),
+    ]
 
 
 def test_nothing_is_said_twice():

@@ -7,6 +7,7 @@ from itertools import islice, takewhile
 
 import numpy as np
 
+from drkqg import cues
 from drkqg.dialogue import Passage, Turn
 from drkqg.model.config import MODULES, ModelConfig, ModuleName
 from drkqg.model.decoding import Decoding, Token
@@ -22,6 +23,7 @@ QUERY_TOKENS = 48
 ANSWER_TOKENS = 40
 REPLY_TOKENS = 112
 REPLY_SENTENCES = 2
+SURELY_SMALL_TALK = 0.99
 
 _UNFINISHED_WORD = re.compile(rf"[^ 。！？{UNSPACED}]*$")
 
@@ -36,6 +38,10 @@ class TrainedModel:
         self._vocabularies = {module: vocabulary(fetch(config.backbone_of(module))) for module in MODULES}
 
     def write_query(self, message: str, history: Sequence[Turn], *, force_search: bool = False) -> Query:
+        searched = [turn for turn in history if turn.query]
+        if searched and searched[-1].citations and cues.only_asks_for_more(message):
+            return Query(f"more about {searched[-1].knowledge[searched[-1].citations[0].passage].title}")
+
         vocabulary = self._vocabularies["query"]
         if lengths := self.config.paper_layout:
             prompt, most = paper_prompt(vocabulary, lengths, message, history, None), lengths.query
@@ -43,6 +49,8 @@ class TrainedModel:
             prompt, most = query_prompt(vocabulary, message, history), QUERY_TOKENS
         decoding = Decoding(self.engines["query"], prompt, refusal=[END])
         skips = decoding.chance_of_refusal > self.config.skip_search_above and not force_search
+        if skips and not searched and decoding.chance_of_refusal < SURELY_SMALL_TALK and cues.may_be_a_topic(message):
+            return Query(message)  # With nothing yet to react to, a few bare words are a subject.
         tokens = list(decoding.tokens(1 if skips else most))
         text = "" if skips else prompt.spelling.decode([token.id for token in tokens]) or message
         return Query(text, _attention_by_turn(prompt, tokens))

@@ -118,6 +118,11 @@ def test_turn_200_resolves_its_pronoun(fast):
     assert fast.write_query(MESSAGE, earlier + HISTORY).text == QUERY
 
 
+@pytest.mark.parametrize(("message", "query"), [("Tokyo", "Tokyo"), ("black holes", "black holes"), ("howdy", "")])
+def test_a_chat_can_open_with_a_bare_topic(fast, message, query):
+    assert fast.write_query(message, []).text == query
+
+
 def test_a_search_can_be_forced(fast):
     assert fast.write_query("thanks!", HISTORY).text == ""
     assert fast.write_query("thanks!", HISTORY, force_search=True).text
