@@ -146,7 +146,7 @@ class Grounds:
             for text in sentences(passage.text) or [passage.title]
         ]
         name = _topics(title)
-        best = max(options, key=lambda one: len(_topics(one.text) & wanted - name) + 2 * bool(_figures(one.text)))
+        best = max(options, key=lambda one: len(_topics(one.text) & wanted) + 2 * bool(_figures(one.text)))
         return best if name & _topics(best.text) else best._replace(text=f"{title}: {best.text}")
 
     def _quote(self, answer: str, said: Sequence[str]) -> Sentence | None:

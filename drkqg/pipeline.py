@@ -101,7 +101,7 @@ class Pipeline:
                 read = [passage for earlier in reversed(recent) for passage in _used(earlier)]
                 found = self.retriever.retrieve(turn.query, recent=read, only=only, extra=extra)
                 wants_more = cues.asks_for_more(turn.query) or cues.asks_for_more(message)
-                turn.knowledge = _choose(found, told=read if wants_more else [])
+                turn.knowledge = _choose(found, turn.query, told=read if wants_more else [])
                 turn.failures, turn.notice = found.failures, found.notice
         yield turn.model_copy(deep=True)
 
@@ -144,11 +144,11 @@ def _used(turn: Turn) -> list[Passage]:
     return [turn.knowledge[citation.passage] for citation in turn.citations] or turn.knowledge
 
 
-def _choose(found: Retrieval, told: Sequence[Passage]) -> list[Passage]:
+def _choose(found: Retrieval, query: str, told: Sequence[Passage]) -> list[Passage]:
     scored = zip(found.passages, found.scores, strict=True)
     fresh = [(passage, score) for passage, score in scored if not any(old.text in passage.text for old in told)]
-    if told and found.passages:
-        fresh.sort(
+    if told:  # More on a subject comes first from its own article.
+        fresh.sort(key=lambda pair: not query.endswith(pair[0].title))
             key=lambda pair: pair[0].title != found.passages[0].title
         )  # More on a subject comes from its own article.
     return [passage for passage, score in fresh[:MOST_PASSAGES] if score > fresh[0][1] - SCORE_MARGIN]
