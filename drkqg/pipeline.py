@@ -149,8 +149,6 @@ def _choose(found: Retrieval, query: str, told: Sequence[Passage]) -> list[Passa
     fresh = [(passage, score) for passage, score in scored if not any(old.text in passage.text for old in told)]
     if told:  # More on a subject comes first from its own article.
         fresh.sort(key=lambda pair: not query.endswith(pair[0].title))
-            key=lambda pair: pair[0].title != found.passages[0].title
-        )  # More on a subject comes from its own article.
     return [passage for passage, score in fresh[:MOST_PASSAGES] if score > fresh[0][1] - SCORE_MARGIN]
 
 

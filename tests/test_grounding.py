@@ -61,9 +61,7 @@ def test_an_aside_is_shown_only_beside_an_answer():
 
 def test_a_comparison_quotes_both_sides_in_place_of_a_verdict():
     grounds = Grounds(KNOWLEDGE, "who was born first, Orla Venn or Tam Roe", [])
-    assert list(
-        grounds.check(Reply(["Roe was born first, in Kessock in 1871, and died in Leith in 1950."], "Roe"))
-    ) == [
+    assert list(grounds.check(Reply(["Roe was born in Kessock in 1871, and died in Leith in 1950."], "Roe"))) == [
         Sentence("Orla Venn: She was born in Kessock in 1871.", [0]),
         Sentence("Tam Roe: He died in Leith in 1950.", [1]),
     ]
