@@ -140,7 +140,9 @@ def _as_list(source: Any) -> Sequence[str | Source] | None:
 
 
 def _used(turn: Turn) -> list[Passage]:
-    """The passages that the reply rested on, or all that were read if it cited none."""
+    """The passages that the reply rested on, or all that were read if it cited none and was no apology."""
+    if turn.status == "not_found":
+        return []
     return [turn.knowledge[citation.passage] for citation in turn.citations] or turn.knowledge
 
 

@@ -19,6 +19,7 @@ KNOWLEDGE_TOKENS = 352
 UNANSWERABLE = "unanswerable"
 NO_SHORT_ANSWER = "*"
 DIVIDER = "|"
+NOT_FOUND = "I couldn't find that in my sources."
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def query_prompt(vocabulary: Vocabulary, message: str, history: Sequence[Turn]) 
 
     room = DIALOGUE_TOKENS - len(parts[0])
     for turn in turns:
-        fields = ("User:", turn.user), ("Search:", turn.query), ("Bot:", turn.response)
+        fields = ("User:", turn.user), ("Search:", turn.query), ("Bot:", _reply_of(turn))
         whole = [token for label, text in fields for token in _labelled(spelling, label, text, UTTERANCE_TOKENS)]
         if len(whole) > room and len(parts) > 1:  # The last turn is always read.
             break
@@ -62,7 +63,7 @@ def response_prompt(
     vocabulary: Vocabulary, message: str, history: Sequence[Turn], query: str, passages: Sequence[Passage]
 ) -> Prompt:
     """K, and [K; X] with the last reply, the message and the query as X."""
-    last_reply = (history[-1].response or "") if history else ""
+    last_reply = _reply_of(history[-1]) if history else ""
     texts = knowledge_texts(passages)
     spelling = vocabulary.spelling([*texts, message, query, last_reply])
     knowledge = vocabulary.opening + spelling.encode(" ".join(texts))[:KNOWLEDGE_TOKENS]
@@ -78,6 +79,11 @@ def response_prompt(
 
 def knowledge_texts(passages: Sequence[Passage]) -> list[str]:
     return [f"{passage.title}: {passage.text}" if passage.title else passage.text for passage in passages]
+
+
+def _reply_of(turn: Turn) -> str:
+    """An apology names the closest article, which the next "he" or "it" does not mean."""
+    return NOT_FOUND if turn.status in ("not_found", "source_error") else turn.response or ""
 
 
 def _labelled(spelling: AnySpelling, label: str, text: str | None, most: int) -> list[int]:

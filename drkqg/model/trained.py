@@ -38,9 +38,9 @@ class TrainedModel:
         self._vocabularies = {module: vocabulary(fetch(config.backbone_of(module))) for module in MODULES}
 
     def write_query(self, message: str, history: Sequence[Turn], *, force_search: bool = False) -> Query:
-        searched = [turn for turn in history if turn.query]
-        if searched and searched[-1].citations and cues.only_asks_for_more(message):
-            return Query(f"more about {searched[-1].knowledge[searched[-1].citations[0].passage].title}")
+        cited = [turn.knowledge[turn.citations[0].passage] for turn in history if turn.citations]
+        if cited and cited[-1].title and cues.only_asks_for_more(message):
+            return Query(f"more about {cited[-1].title}")
 
         vocabulary = self._vocabularies["query"]
         if lengths := self.config.paper_layout:
@@ -49,7 +49,8 @@ class TrainedModel:
             prompt, most = query_prompt(vocabulary, message, history), QUERY_TOKENS
         decoding = Decoding(self.engines["query"], prompt, refusal=[END])
         skips = decoding.chance_of_refusal > self.config.skip_search_above and not force_search
-        if skips and not searched and decoding.chance_of_refusal < SURELY_SMALL_TALK and cues.may_be_a_topic(message):
+        opens = not any(turn.query for turn in history)
+        if skips and opens and decoding.chance_of_refusal < SURELY_SMALL_TALK and cues.may_be_a_topic(message):
             return Query(message)  # With nothing yet to react to, a few bare words are a subject.
         tokens = list(decoding.tokens(1 if skips else most))
         text = "" if skips else prompt.spelling.decode([token.id for token in tokens]) or message

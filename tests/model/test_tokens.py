@@ -51,6 +51,11 @@ def test_the_query_prompt_holds_whole_recent_turns_then_older_queries(vocabulary
     assert len(prompt.context) <= prompts.DIALOGUE_TOKENS + prompts.OLDER_QUERY_TOKENS
 
 
+def test_the_article_that_an_apology_names_is_not_read_as_the_subject(vocabulary):
+    turn = Turn(user="when", query="when", status="not_found", response="No. The closest article is “Quux”.")
+    assert "Quux" not in vocabulary.decode(prompts.query_prompt(vocabulary, "who was he?", [turn]).context)
+
+
 def test_turn_200_reads_just_what_turn_20_would(vocabulary):
     long, short = (prompts.query_prompt(vocabulary, "why?", chat(range(start, 200))) for start in (0, 180))
     assert (long.context, long.ages) == (short.context, short.ages)
