@@ -57,7 +57,8 @@ class ModelConfig(BaseModel):
     query: ModuleConfig = ModuleConfig(time_aware="bias")
     response: ModuleConfig = ModuleConfig(knowledge_attention=True, pointer=True)
     skip_search_above: float = 0.6  # Over a half: a needless search costs less than a missed one.
-    decline_above: float = 0.7
+    decline_above: float = 0.7  # For a short answer from the best passage.
+    decline_open_above: float = 0.5  # For a reply with no short answer, such as a summary or a yes.
     decline_elsewhere_above: float = 0.05  # For an answer from below the best passage: over half of those are wrong.
     paper_layout: Lengths | None = None  # In place of the layout of `prompts.py`.
 

@@ -76,8 +76,8 @@ class TrainedModel:
         answer = prompt.spelling.decode(list(takewhile(divider.__ne__, islice(tokens, ANSWER_TOKENS))))
         is_span = answer not in (NO_SHORT_ANSWER, "yes", "no")
         best = " ".join(f"{passage.title} {passage.text}" for passage in knowledge[:1])
-        doubted = decoding.chance_of_refusal > self.config.decline_elsewhere_above
-        if is_span and doubted and not contains(best, [answer]):
+        limit = self.config.decline_elsewhere_above if is_span else self.config.decline_open_above
+        if decoding.chance_of_refusal > limit and not (is_span and contains(best, [answer])):
             return None
         return Reply(_whole_sentences(tokens, prompt.spelling), answer if is_span else "")
 
