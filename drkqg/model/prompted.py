@@ -36,9 +36,9 @@ _SORT = 'Is this message a "question" or "small talk"?'
 _PRONOUN = re.compile(r"\b(?:he|she|it|they|him|her|them|his|its|their|there|that)\b", re.IGNORECASE)
 _READ = 'Answer the question from the text, in one sentence. If the text does not say, reply "unanswerable".'
 _TEXT = "Baikal: Lake Baikal lies in southern Siberia and reaches a depth of 1,642 metres.\n\nQuestion: "
-_READINGS = [
-    (f"{_TEXT}how deep is Lake Baikal", "Lake Baikal is 1,642 metres deep."),
+_READINGS = [  # A small model copies the last example, so the refusal comes first.
     (f"{_TEXT}when does Lake Baikal freeze", "unanswerable"),
+    (f"{_TEXT}how deep is Lake Baikal", "Lake Baikal is 1,642 metres deep."),
 ]
 _CHAT = "You are a friendly program that looks things up, not a person. Reply to this message in one short sentence."
 

@@ -48,7 +48,8 @@ class TrainedModel:
         else:
             prompt, most = query_prompt(vocabulary, message, history), QUERY_TOKENS
         decoding = Decoding(self.engines["query"], prompt, refusal=[END])
-        skips = decoding.chance_of_refusal > self.config.skip_search_above and not force_search
+        must_search = force_search or cues.requests_a_subject(message)
+        skips = decoding.chance_of_refusal > self.config.skip_search_above and not must_search
         opens = not any(turn.query for turn in history)
         if skips and opens and decoding.chance_of_refusal < SURELY_SMALL_TALK and cues.may_be_a_topic(message):
             return Query(message)  # With nothing yet to react to, a few bare words are a subject.
