@@ -35,6 +35,8 @@ class ChatRating:
         return {"turn_id": turn_id, "annotator": annotator, "scores": scores}
 
     def _draw(self, turn_id: str, request: gr.Request) -> dict[str, Any]:
+        if not turn_id:  # A form for no reply would take answers, and lose them when the reply's own form arrives.
+            return View("").value()
         rater = _rater_name(self.page.visitors.of(request))
         earlier = None
         with suppress(DrkqgError):  # While the storage is away, only those who use the form need to hear of it.
