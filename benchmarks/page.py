@@ -22,7 +22,7 @@ from playwright.sync_api import Browser, Page
 from benchmarks.driver import Server, chromium, send, upload, visit
 from drkqg import Pipeline, Turn
 from drkqg.dialogue_file import read_dialogues
-from drkqg.retrieval.upload import MAX_UPLOAD_PAGES
+from drkqg.retrieval.upload_reader import MAX_UPLOAD_PAGES
 from drkqg.study import shares
 from drkqg.study.store import Store
 
