@@ -7,5 +7,6 @@ import benchmarks
 
 
 def test_every_benchmark_can_be_imported():
-    modules = [import_module(f"benchmarks.{found.name}") for found in iter_modules(benchmarks.__path__)]
+    names = {found.name for found in iter_modules(benchmarks.__path__)} - {"emulated_gpu"}  # It runs in a Space.
+    modules = [import_module(f"benchmarks.{name}") for name in names]
     assert sum(hasattr(module, "main") for module in modules) >= 5
