@@ -15,7 +15,15 @@ from drkqg.model.engine import Engine
 from drkqg.model.hub import fetch
 from drkqg.model.interface import Query, Reply
 from drkqg.model.paper_layout import paper_prompt
-from drkqg.model.prompts import DIVIDER, NO_SHORT_ANSWER, UNANSWERABLE, Prompt, query_prompt, response_prompt
+from drkqg.model.prompts import (
+    DIVIDER,
+    NO_SHORT_ANSWER,
+    UNANSWERABLE,
+    Prompt,
+    knowledge_texts,
+    query_prompt,
+    response_prompt,
+)
 from drkqg.model.tokens import END, AnySpelling, Vocabulary
 from drkqg.text import UNSPACED, contains, sentences
 
@@ -38,9 +46,8 @@ class TrainedModel:
         self._vocabularies = {module: vocabulary(fetch(config.backbone_of(module))) for module in MODULES}
 
     def write_query(self, message: str, history: Sequence[Turn], *, force_search: bool = False) -> Query:
-        cited = [turn.knowledge[turn.citations[0].passage] for turn in history if turn.citations]
-        if cited and cited[-1].title and cues.only_asks_for_more(message):
-            return Query(f"more about {cited[-1].title}")
+        if cues.only_asks_for_more(message) and (title := _last_cited_title(history)):
+            return Query(f"more about {title}")
 
         vocabulary = self._vocabularies["query"]
         if lengths := self.config.paper_layout:
@@ -76,11 +83,15 @@ class TrainedModel:
         (divider,) = vocabulary.encode(DIVIDER)
         answer = prompt.spelling.decode(list(takewhile(divider.__ne__, islice(tokens, ANSWER_TOKENS))))
         is_span = answer not in (NO_SHORT_ANSWER, "yes", "no")
-        best = " ".join(f"{passage.title} {passage.text}" for passage in knowledge[:1])
+        best = " ".join(knowledge_texts(knowledge[:1]))
         limit = self.config.decline_elsewhere_above if is_span else self.config.decline_open_above
         if decoding.chance_of_refusal > limit and not (is_span and contains(best, [answer])):
             return None
         return Reply(_whole_sentences(tokens, prompt.spelling), answer if is_span else "")
+
+
+def _last_cited_title(history: Sequence[Turn]) -> str:
+    return next((turn.knowledge[turn.citations[0].passage].title for turn in reversed(history) if turn.citations), "")
 
 
 def _whole_sentences(tokens: Iterator[int], spelling: AnySpelling) -> Iterator[str]:
